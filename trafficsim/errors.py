@@ -1,0 +1,18 @@
+"""The errors whose message is all that a user needs to see."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class TrafficsimError(Exception):
+    """A failure that names its own cause. The command line exits with 1."""
+
+
+class InputError(TrafficsimError):
+    """Something that the user gave is wrong. The command line exits with 2."""
+
+
+def suggestion(wrong: str, known: Iterable[str]) -> str:
+    """A sentence that names the nearest known word, or nothing if none is near."""
+    nearest = get_close_matches(wrong, list(known), n=1)
+    return f" Did you mean {nearest[0]!r}?" if nearest else ""

@@ -1,0 +1,1 @@
+"""Questions in, replies out: store, batching, queue, worker and models. Knows nothing of traffic."""
