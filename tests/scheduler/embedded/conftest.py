@@ -1,0 +1,44 @@
+import pytest
+
+from tests.scheduler.embedded.tiny import TinyLlama
+from trafficsim.scheduler.embedded.model import EmbeddedModel
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRAFFICSIM_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    return TinyLlama(tmp_path / "tiny")
+
+
+@pytest.fixture
+def open_model():
+    """Makes models, and closes them after the test."""
+    models = []
+
+    def make(name, **settings):
+        models.append(EmbeddedModel(name, **settings))
+        return models[-1]
+
+    yield make
+    for model in models:
+        model.close()
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """Every pass that the network is asked for."""
+    from trafficsim.scheduler.embedded.network import Network
+
+    asked, run = [], Network.run
+
+    def record(network, work, *rest):
+        asked.append(work)
+        return run(network, work, *rest)
+
+    monkeypatch.setattr(Network, "run", record)
+    return asked

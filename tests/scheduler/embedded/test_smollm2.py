@@ -1,0 +1,47 @@
+"""The smallest real model, which is downloaded if it isn't in the Hugging Face cache."""
+
+import pytest
+
+from trafficsim.scheduler.embedded.model import EmbeddedModel
+from trafficsim.scheduler.messages import Question
+
+EXAMPLES = """What a careful driver does.
+
+The route turns left. Action: left
+The route goes forward. Action: forward
+The route turns right. Action: right
+The light is red. Action: stop
+"""
+ACTIONS = (" forward", " left", " right", " stop", " change left", " change right")
+
+
+@pytest.fixture(scope="module")
+def smollm2():
+    model = EmbeddedModel("HuggingFaceTB/SmolLM2-135M-Instruct")
+    yield model
+    model.close()
+
+
+async def test_it_follows_its_examples_alone_or_in_a_batch(smollm2):
+    situations = ["The route now turns right.", "The route now turns left.", "The next light is red."]
+    questions = [Question(EXAMPLES, text, ACTIONS, option_cue=" Action:") for text in situations]
+    replies = await smollm2.reply(questions, 0)
+    assert [reply.text for reply in replies] == [" Action: right", " Action: left", " Action: stop"]
+    for question, reply in zip(questions, replies, strict=True):
+        assert (await smollm2.reply([question], 0))[0].probabilities == pytest.approx(reply.probabilities)
+
+
+async def test_it_chooses_among_chinese_options_that_start_alike(smollm2):
+    examples = "路线:向左变道 动作:向左变道\n路线:直行 动作:直行\n路线:向右变道 动作:向右变道\n"
+    options = ("直行", "左转", "向左变道", "向右变道")
+    replies = await smollm2.reply([Question(examples, f"路线:{way} 动作:", options) for way in options], 0)
+    assert tuple(reply.text for reply in replies) == options
+
+
+async def test_it_writes_one_line(smollm2):
+    capitals = "The capital of Italy is Rome.\nThe capital of Spain is Madrid.\n"
+    questions = [
+        Question(capitals, f"The capital of {land} is", write_tokens=16) for land in ("France", "Japan")
+    ]
+    replies = await smollm2.reply(questions, 0)
+    assert [(reply.text, reply.completion_tokens) for reply in replies] == [(" Paris.", 2), (" Tokyo.", 2)]

@@ -1,0 +1,54 @@
+"""A loaded model, which replies to questions in the thread that calls it."""
+
+from collections.abc import Sequence
+
+from trafficsim._progress import Progress
+from trafficsim.scheduler.embedded.checkpoint import Checkpoint
+from trafficsim.scheduler.embedded.graph_cache import cached_graph
+from trafficsim.scheduler.embedded.network import Network
+from trafficsim.scheduler.embedded.predictor import Predictor
+from trafficsim.scheduler.embedded.scoring import Choice, score
+from trafficsim.scheduler.embedded.stop import Stop
+from trafficsim.scheduler.embedded.vocabulary import Vocabulary
+from trafficsim.scheduler.embedded.writing import Line, write
+from trafficsim.scheduler.messages import Question, Reply
+
+
+class Answerer:
+    def __init__(self, checkpoint: Checkpoint, threads: int, progress: Progress, stop: Stop) -> None:
+        self._vocabulary = Vocabulary(checkpoint)
+        graph = cached_graph(checkpoint, progress, stop)
+        stage = f"Loading {checkpoint.name}"
+        progress(stage, 0, 1)
+        self._predictor = Predictor(Network(graph, checkpoint.config, threads, stop))
+        progress(stage, 1, 1)
+
+    def reply(self, questions: Sequence[Question], attempt: int, stop: Stop) -> list[Reply]:
+        lines = {
+            question: Line(question, attempt, self._vocabulary)
+            for question in questions
+            if question.write_tokens > 0 or not question.options
+        }
+        write(list(lines.values()), self._predictor, stop)
+        choices = {
+            question: Choice(question, lines[question].words if question in lines else "", self._vocabulary)
+            for question in questions
+            if question.options
+        }
+        score(list(choices.values()), self._predictor, stop)
+        return [_reply(question, lines.get(question), choices.get(question)) for question in questions]
+
+
+def _reply(question: Question, line: Line | None, choice: Choice | None) -> Reply:
+    words, written = (line.words, len(line.tokens)) if line else ("", 0)
+    if choice is None:
+        assert line
+        return Reply(words, None, line.prompt_length, written)
+    probabilities = choice.probabilities()
+    best = probabilities.index(max(probabilities))
+    return Reply(
+        text=words + question.option_cue + question.options[best],
+        probabilities=probabilities,
+        prompt_tokens=(line or choice).prompt_length,
+        completion_tokens=written + choice.option_lengths[best],
+    )

@@ -1,0 +1,84 @@
+"""The embedded model as the scheduler sees it: cheap to make, and never in the event loop's way."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+from trafficsim._progress import Progress, silent
+from trafficsim.errors import InputError, TrafficsimError
+from trafficsim.scheduler.embedded.checkpoint import locate
+from trafficsim.scheduler.embedded.stop import Stop, Stopped
+from trafficsim.scheduler.messages import Question, Reply
+
+if TYPE_CHECKING:
+    from trafficsim.scheduler.embedded.answerer import Answerer
+
+MOST_DEFAULT_THREADS = 8  # a pass is too small to keep more busy
+
+
+class EmbeddedModel:
+    """A Llama-style model from a folder or a Hugging Face name, which may end in `@revision`.
+
+    Making one finds the files, and downloads them if need be. The weights are converted and loaded by the
+    first reply, since a run whose answers are all stored never asks for one.
+    """
+
+    def __init__(self, name: str, *, threads: int | None = None, progress: Progress = silent) -> None:
+        if threads is not None and threads < 1:
+            raise InputError(f"The model {name} needs at least 1 thread, not {threads}.")
+        self._checkpoint = locate(name, progress)
+        self._threads = threads or min(_usable_cores(), MOST_DEFAULT_THREADS)
+        self._progress = progress
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="embedded-model")
+        self._answerer: Answerer | None = None  # only the worker touches it
+        self._under_way: set[Stop] = set()
+        self._closed = False
+
+    @property
+    def identity(self) -> str:
+        return self._checkpoint.identity
+
+    async def reply(self, questions: Sequence[Question], attempt: int) -> list[Reply]:
+        """One reply for each question, in order. Words are sampled, not greedy, if `attempt` is above 0."""
+        if not questions:
+            return []
+        stop = Stop()
+        self._under_way.add(stop)
+        try:
+            if self._closed:
+                raise Stopped
+            return await asyncio.wrap_future(
+                self._worker.submit(self._answer, list(questions), attempt, stop)
+            )
+        except Stopped:
+            raise TrafficsimError(f"The model {self._checkpoint.name} is closed.") from None
+        finally:
+            stop.request()  # if we were cancelled, the worker is still at it
+            self._under_way.discard(stop)
+
+    def close(self) -> None:
+        """Returns at once. Replies under way fail, and the worker then frees the weights and ends."""
+        if self._closed:
+            return
+        self._closed = True
+        for stop in list(self._under_way):
+            stop.request()
+        self._worker.submit(self._unload)
+        self._worker.shutdown(wait=False)
+
+    def _answer(self, questions: Sequence[Question], attempt: int, stop: Stop) -> list[Reply]:
+        stop.check()
+        if self._answerer is None:
+            from trafficsim.scheduler.embedded.answerer import Answerer  # brings in onnxruntime
+
+            self._answerer = Answerer(self._checkpoint, self._threads, self._progress, stop)
+        return self._answerer.reply(questions, attempt, stop)
+
+    def _unload(self) -> None:
+        self._answerer = None
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,69 @@
+"""Between text and tokens."""
+
+from collections.abc import Sequence
+
+from tokenizers import Tokenizer
+
+from trafficsim.errors import InputError
+from trafficsim.scheduler.embedded.checkpoint import Checkpoint
+from trafficsim.scheduler.embedded.config import unusable
+from trafficsim.scheduler.embedded.predictor import Context
+from trafficsim.scheduler.embedded.tree import Tokens
+
+LOOSE_TOKENS = 4  # at the end of a prefix, which may merge with the text and so stay out of the trunk
+CUT_CHARACTER = "\N{REPLACEMENT CHARACTER}"
+
+
+class Vocabulary:
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._name = checkpoint.name
+        self.context_length = checkpoint.config.max_position_embeddings
+        try:
+            self._tokenizer = Tokenizer.from_file(checkpoint.tokenizer_file).compile()
+        except Exception as error:  # the library raises nothing narrower
+            raise unusable(
+                self._name, f"{checkpoint.tokenizer_file} is cut off or damaged ({error})"
+            ) from error
+        if self._tokenizer.get_vocab_size() > checkpoint.config.vocab_size:
+            raise unusable(self._name, "tokenizer.json has more tokens than the weights have")
+        special = [number for number, token in self._tokenizer.added_tokens.items() if token.special]
+        self.end_tokens = frozenset(special + checkpoint.config.end_tokens)
+        self._letter = self._plain("a")
+        # A tokenizer may put marks around a text. We want those that open it, and not those that close it.
+        marked = self._tokenizer.encode("a", padding=None, truncation=None).ids
+        self._opening = tuple(marked[: marked.index(self._letter[0])])
+
+    def encode(self, text: str) -> Tokens:
+        """The tokens of a whole prompt, which must fit in the model's context."""
+        tokens = self._opening + self._plain(text)
+        if len(tokens) > self.context_length:
+            raise InputError(
+                f"A prompt of {len(tokens)} tokens is too long for the model {self._name}, "
+                f"whose context is {self.context_length} tokens."
+            )
+        return tokens
+
+    def context(self, prefix: str, tokens: Tokens) -> Context:
+        """The tokens of a text that starts with `prefix`, split into a trunk and a branch."""
+        if not tokens:
+            raise InputError(f"The model {self._name} can't continue an empty prompt.")
+        split = shared_length([self.encode(prefix)[:-LOOSE_TOKENS], tokens[:-1]])
+        return Context(tokens[:split], tokens[split:])
+
+    def decode(self, tokens: Tokens) -> str:
+        """The text of a continuation, less a last character whose bytes aren't all there."""
+        # Some tokenizers drop the space that starts a text, so these tokens mustn't be the start.
+        text = self._tokenizer.decode(self._letter + tokens)
+        return text.removeprefix(self._tokenizer.decode(self._letter)).rstrip(CUT_CHARACTER)
+
+    def _plain(self, text: str) -> Tokens:
+        encoding = self._tokenizer.encode(
+            text, add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
+        )
+        return tuple(encoding.ids)
+
+
+def shared_length(sequences: Sequence[Tokens]) -> int:
+    """How many tokens all the sequences start with."""
+    first, last = min(sequences), max(sequences)  # the others sort between these, so agree wherever they do
+    return next((index for index, token in enumerate(first) if token != last[index]), len(first))

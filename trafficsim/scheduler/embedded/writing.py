@@ -1,0 +1,83 @@
+"""Free words: one line after each question, written a token at a time for all of them together."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
+
+import numpy as np
+
+from trafficsim.scheduler.embedded.network import Floats
+from trafficsim.scheduler.embedded.predictor import Predictor
+from trafficsim.scheduler.embedded.stop import Stop
+from trafficsim.scheduler.embedded.tree import Tokens
+from trafficsim.scheduler.embedded.vocabulary import Vocabulary
+from trafficsim.scheduler.messages import Question
+
+RETRY_TEMPERATURE = 0.7
+FIRST_LINE = re.compile(r"(?:\s*[\r\n])?(?P<words>[^\r\n]*)(?P<rest>.*)", re.DOTALL)  # after any blank ones
+
+
+class Line:
+    """What is being written after one question."""
+
+    def __init__(self, question: Question, attempt: int, vocabulary: Vocabulary) -> None:
+        prompt = vocabulary.encode(question.prefix + question.text)
+        self.context = vocabulary.context(question.prefix, prompt)
+        self.prompt_length = len(prompt)
+        self.limit = min(question.write_tokens, vocabulary.context_length - len(prompt))
+        self.tokens: Tokens = ()
+        self.words = ""
+        self.finished = self.limit <= 0
+        self._vocabulary = vocabulary
+        self._random = _seeded(question, attempt) if attempt > 0 else None
+
+    def advance(self, log_probabilities: Floats) -> None:
+        token = self._pick(log_probabilities)
+        if token in self._vocabulary.end_tokens:
+            self.finished = True
+            return
+        line = FIRST_LINE.match(self._vocabulary.decode((*self.tokens, token)))
+        assert line  # the pattern matches any text
+        if not line["rest"] or line["words"] != self.words:  # a bare line break isn't part of the line
+            self.tokens += (token,)
+        self.words = line["words"]
+        self.context = self.context.then(token)
+        self.finished = bool(line["rest"]) or len(self.tokens) == self.limit
+
+    def _pick(self, log_probabilities: Floats) -> int:
+        if self._random is None:
+            return int(log_probabilities.argmax())
+        # The largest after adding Gumbel noise is a draw from the distribution.
+        noise = self._random.gumbel(size=len(log_probabilities))
+        return int((log_probabilities / RETRY_TEMPERATURE + noise).argmax())
+
+
+def write(lines: Sequence[Line], predictor: Predictor, stop: Stop) -> None:
+    """Advance the lines until all are finished."""
+    for group in _groups(lines, predictor.capacity):
+        while unfinished := [line for line in group if not line.finished]:
+            contexts = [line.context for line in unfinished]
+            for predicted, log_probabilities in predictor.predict(contexts, stop):
+                for line, context in zip(unfinished, contexts, strict=True):
+                    if context == predicted:
+                        line.advance(log_probabilities)
+
+
+def _groups(lines: Sequence[Line], capacity: int) -> Iterator[list[Line]]:
+    """Lines whose states the predictor can hold together, so that no step makes it forget the last."""
+    group: list[Line] = []
+    nodes = 0
+    for line in sorted(lines, key=lambda line: line.context):
+        needed = len(line.context.branch) + line.limit
+        if group and (nodes + needed > capacity or line.context.trunk != group[0].context.trunk):
+            yield group
+            group, nodes = [], 0
+        group.append(line)
+        nodes += needed
+    yield group
+
+
+def _seeded(question: Question, attempt: int) -> np.random.Generator:
+    digest = hashlib.sha256(repr((astuple(question), attempt)).encode()).digest()
+    return np.random.default_rng(int.from_bytes(digest))
