@@ -29,6 +29,29 @@ class Reply:
     completion_tokens: int = 0
 
 
+@dataclass(frozen=True)
+class Answer:
+    """The reply that counts: the first readable one, or the last attempt's."""
+
+    reply: Reply
+    readable: bool
+    from_store: bool  # an earlier run paid for it
+
+
+@dataclass(frozen=True)
+class Batch:
+    number: int
+    questions: tuple[Question, ...]
+    attempt: int
+
+
+@dataclass(frozen=True)
+class BatchResult:
+    number: int
+    replies: tuple[Reply, ...] = ()
+    error: Exception | None = None  # the model gave no replies
+
+
 class Model(Protocol):
     """Anything that replies to questions."""
 

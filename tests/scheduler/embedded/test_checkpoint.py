@@ -55,9 +55,7 @@ def test_a_model_that_we_cannot_run_is_refused_with_the_reason(change, cause, ti
 
 def test_a_newer_config_keeps_the_ropes_base_elsewhere(tiny):
     file = tiny.folder / "config.json"
-    file.write_text(
-        json.dumps(tiny.config | {"rope_parameters": {"rope_type": "default", "rope_theta": 7.0}})
-    )
+    file.write_text(json.dumps(tiny.config | {"rope_parameters": {"rope_type": "default", "rope_theta": 7.0}}))
     assert read_config(tiny.name, file).rope_theta == 7.0
 
 

@@ -48,9 +48,7 @@ def test_a_model_needs_a_thread(tiny, open_model):
 
 async def test_a_model_is_converted_once_even_if_two_want_it_together(tiny, open_model):
     stages = Stages()
-    first, second = await asyncio.gather(
-        *(open_model(tiny.name, progress=stages).reply(ASK, 0) for _ in "ab")
-    )
+    first, second = await asyncio.gather(*(open_model(tiny.name, progress=stages).reply(ASK, 0) for _ in "ab"))
     assert await open_model(tiny.name, progress=stages).reply(ASK, 0) == first == second
     assert sorted(stages.finished) == ["Converting", "Loading", "Loading", "Loading"]
 

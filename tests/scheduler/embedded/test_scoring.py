@@ -50,9 +50,7 @@ async def test_probabilities_agree_with_a_plain_forward_pass(kind, tmp_path, ope
 
 
 @pytest.mark.parametrize("most_at_8_bits, bits", [(10**6, 8), (1000, 4)])
-async def test_int8_arithmetic_stays_close_at_either_width(
-    most_at_8_bits, bits, tiny, open_model, monkeypatch
-):
+async def test_int8_arithmetic_stays_close_at_either_width(most_at_8_bits, bits, tiny, open_model, monkeypatch):
     monkeypatch.setattr(checkpoint, "MOST_PARAMETERS_AT_8_BITS", most_at_8_bits)
     model = open_model(tiny.name)
     [reply] = await model.reply([Question(PREFIX, "Now:", tuple("abcdef"))], 0)

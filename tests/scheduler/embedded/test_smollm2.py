@@ -40,8 +40,6 @@ async def test_it_chooses_among_chinese_options_that_start_alike(smollm2):
 
 async def test_it_writes_one_line(smollm2):
     capitals = "The capital of Italy is Rome.\nThe capital of Spain is Madrid.\n"
-    questions = [
-        Question(capitals, f"The capital of {land} is", write_tokens=16) for land in ("France", "Japan")
-    ]
+    questions = [Question(capitals, f"The capital of {land} is", write_tokens=16) for land in ("France", "Japan")]
     replies = await smollm2.reply(questions, 0)
     assert [(reply.text, reply.completion_tokens) for reply in replies] == [(" Paris.", 2), (" Tokyo.", 2)]

@@ -66,9 +66,7 @@ async def test_words_come_first_then_the_cue_then_the_option(reciting):
 
 
 async def test_a_batch_is_written_in_shared_passes(reciting, passes):
-    questions = [
-        Question("", f"{driver}:", write_tokens=limit) for driver, limit in zip("ABC", (4, 4, 2), strict=True)
-    ]
+    questions = [Question("", f"{driver}:", write_tokens=limit) for driver, limit in zip("ABC", (4, 4, 2), strict=True)]
     replies = await reciting(b"stop\n").reply([*questions, questions[0]], 0)
     assert [reply.text for reply in replies] == ["stop", "stop", "st", "stop"]
     assert [len(work.wanted) for work in passes] == [3, 3, 2, 2]

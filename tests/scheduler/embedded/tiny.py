@@ -63,9 +63,7 @@ class TinyLlama:
             steps[:, ::32] = random.choice([-8, 8], steps[:, ::32].shape)
             return steps / random.choice([32, 64], (rows, 1))
 
-        hidden, inner, words = (
-            self.config[key] for key in ("hidden_size", "intermediate_size", "vocab_size")
-        )
+        hidden, inner, words = (self.config[key] for key in ("hidden_size", "intermediate_size", "vocab_size"))
         queries, keys = (self.config[f"num_{kind}_heads"] * 32 for kind in ("attention", "key_value"))
         yield "model.embed_tokens.weight", matrix(words, hidden)
         yield "model.norm.weight", random.uniform(0.5, 1.5, hidden)
@@ -142,9 +140,7 @@ class TinyLlama:
             normal = norm(x, f"{layer}.post_attention_layernorm")
             gate, up = (linear(normal, f"{layer}.mlp.{kind}_proj") for kind in ("gate", "up"))
             x = x + linear(gate / (1 + np.exp(-gate)) * up, f"{layer}.mlp.down_proj")
-        logits = linear(
-            norm(x, "model.norm"), "lm_head" if "lm_head.weight" in tensors else "model.embed_tokens"
-        )
+        logits = linear(norm(x, "model.norm"), "lm_head" if "lm_head.weight" in tensors else "model.embed_tokens")
         return logits - np.log(np.exp(logits).sum(-1, keepdims=True))
 
     def likelihoods(self, prompt, options):

@@ -62,9 +62,7 @@ class HubModel:
                 raise
             if about.etag and len(about.etag) == SHA256_DIGITS and about.etag.isalnum():
                 self._download_blob(url, about.etag, about.size)
-            return self._pin(
-                Path(hf.hf_hub_download(self._repo, file, revision=revision, tqdm_class=self._bar))
-            )
+            return self._pin(Path(hf.hf_hub_download(self._repo, file, revision=revision, tqdm_class=self._bar)))
 
     def _download_blob(self, url: str, sha256: str, size: int | None) -> None:
         """Put a large file where `hf_hub_download` will find it. That would start afresh after a Ctrl-C."""
@@ -103,21 +101,15 @@ class HubModel:
         try:
             yield
         except errors.HFValidationError as error:
-            raise unusable(
-                self._name, "it is neither a folder nor a Hugging Face name (owner/model)"
-            ) from error
+            raise unusable(self._name, "it is neither a folder nor a Hugging Face name (owner/model)") from error
         except errors.GatedRepoError as error:
-            raise unusable(
-                self._name, "it is gated: accept its terms on Hugging Face, and set HF_TOKEN"
-            ) from error
+            raise unusable(self._name, "it is gated: accept its terms on Hugging Face, and set HF_TOKEN") from error
         except errors.RevisionNotFoundError as error:
             raise unusable(self._name, f"it has no revision {self._revision!r}") from error
         except errors.HfHubHTTPError as error:
             status = error.response.status_code
             if status in REFUSALS:
-                cause = (
-                    f"there is no such folder, and Hugging Face has no such model open to you (HTTP {status})"
-                )
+                cause = f"there is no such folder, and Hugging Face has no such model open to you (HTTP {status})"
                 raise unusable(self._name, cause) from error
             raise self._failure(f"Hugging Face answered with HTTP {status}") from error
         except errors.OfflineModeIsEnabled as error:

@@ -49,9 +49,7 @@ class EmbeddedModel:
         try:
             if self._closed:
                 raise Stopped
-            return await asyncio.wrap_future(
-                self._worker.submit(self._answer, list(questions), attempt, stop)
-            )
+            return await asyncio.wrap_future(self._worker.submit(self._answer, list(questions), attempt, stop))
         except Stopped:
             raise TrafficsimError(f"The model {self._checkpoint.name} is closed.") from None
         finally:

@@ -52,16 +52,12 @@ class Network:
             self._session = onnxruntime.InferenceSession(
                 graph, options, providers=["CPUExecutionProvider"], enable_fallback=False
             )
-        self._turns = config.rope_theta ** -(
-            np.arange(0, config.head_size, 2) / config.head_size
-        )  # rad/token
+        self._turns = config.rope_theta ** -(np.arange(0, config.head_size, 2) / config.head_size)  # rad/token
 
     def blank_states(self, tokens: int) -> Floats:
         """Room for states: (layers, 2 for keys and values, state heads, tokens, head size)."""
         config = self.config
-        return np.zeros(
-            (config.num_hidden_layers, 2, config.state_heads, tokens, config.head_size), np.float32
-        )
+        return np.zeros((config.num_hidden_layers, 2, config.state_heads, tokens, config.head_size), np.float32)
 
     def run(self, work: Pass, trunk: Trunk | None, node_states: Floats, stop: Stop) -> tuple[Floats, Floats]:
         """The logits after each wanted token, and the states of all the tokens."""

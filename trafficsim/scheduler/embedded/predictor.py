@@ -98,9 +98,7 @@ class Predictor:
         for start in range(0, len(tokens), PASS_TOKENS):
             piece = tokens[start : start + PASS_TOKENS]
             end = start + len(piece)
-            work = Pass(
-                piece, range(start, end), seen=[], attends=np.tri(len(piece), dtype=np.bool_), wanted=[]
-            )
+            work = Pass(piece, range(start, end), seen=[], attends=np.tri(len(piece), dtype=np.bool_), wanted=[])
             so_far = as_trunk(states[:, :, :, :start]) if start else None
             _, states[:, :, :, start:end] = self._network.run(work, so_far, self._node_states, stop)
         return as_trunk(states)

@@ -21,9 +21,7 @@ class Vocabulary:
         try:
             self._tokenizer = Tokenizer.from_file(checkpoint.tokenizer_file).compile()
         except Exception as error:  # the library raises nothing narrower
-            raise unusable(
-                self._name, f"{checkpoint.tokenizer_file} is cut off or damaged ({error})"
-            ) from error
+            raise unusable(self._name, f"{checkpoint.tokenizer_file} is cut off or damaged ({error})") from error
         if self._tokenizer.get_vocab_size() > checkpoint.config.vocab_size:
             raise unusable(self._name, "tokenizer.json has more tokens than the weights have")
         special = [number for number, token in self._tokenizer.added_tokens.items() if token.special]

@@ -1,0 +1,3 @@
+from trafficsim.cli.main import main
+
+main()

@@ -1,0 +1,86 @@
+"""Reading the files that users write, with errors that name the place."""
+
+import tomllib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import charset_normalizer
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from trafficsim.errors import InputError, suggestion
+
+Place = Sequence[int | str]
+Schema = TypeVar("Schema", bound=BaseModel)
+
+
+class Table(BaseModel):
+    """A table in a user's TOML file. Unknown keys and values of another type are errors."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+def read_text(path: Path, what: str) -> str:
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Can't read {what} {path}: {error.strerror}.") from error
+    text = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if text is None:
+        raise InputError(f"Can't read {what} {path}: it isn't text. Save it as UTF-8.")
+    return str(text).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_toml(path: Path, what: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, what))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} isn't valid TOML: {error}.") from error
+
+
+def validate(schema: type[Schema], data: dict[str, Any], origin_of: Callable[[Place], str]) -> Schema:
+    """`origin_of` says where the value at a place came from: a file, or a flag."""
+    try:
+        return schema.model_validate(data)
+    except ValidationError as error:
+        # A misspelt key also shows as a missing one, and the misspelling is the cause.
+        problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        place = problem["loc"]
+        key = dotted(place)
+        if problem["type"] == "extra_forbidden":
+            message = f"unknown key {key!r}.{_nearest_key(schema, place)}"
+        elif problem["type"] == "missing":
+            message = f"{key} is missing."
+        elif problem["type"] == "value_error":
+            message = f"{key + ': ' if key else ''}{problem['ctx']['error']}"
+        elif problem["type"] == "model_type":
+            message = f"{key} should be a table, not {problem['input']!r}."
+        else:
+            message = f"{key} is {problem['input']!r}, but {problem['msg'][0].lower()}{problem['msg'][1:]}."
+        raise InputError(f"{origin_of(place)}: {message}") from None
+
+
+def dotted(place: Place) -> str:
+    """Lists count from 1, as a person reading the file would."""
+    return "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place).lstrip(".")
+
+
+def _nearest_key(schema: type[BaseModel], place: Place) -> str:
+    """Look in the same table first, and then for the right key in the wrong table."""
+    *tables, wrong = [part for part in place if isinstance(part, str)]
+    keys = _keys(schema)
+    beside = [key[-1] for key in keys if list(key[:-1]) == tables]
+    elsewhere = [".".join(key) for key in keys if key[-1] == wrong]
+    if elsewhere:
+        return f" Did you mean {elsewhere[0]!r}?"
+    return suggestion(wrong, beside) or f" The keys there are {', '.join(beside)}."
+
+
+def _keys(schema: type[BaseModel]) -> list[tuple[str, ...]]:
+    keys: list[tuple[str, ...]] = []
+    for name, field in schema.model_fields.items():
+        keys.append((name,))
+        for inner in (field.annotation, *get_args(field.annotation)):
+            if isinstance(inner, type) and issubclass(inner, BaseModel):
+                keys += [(name, *key) for key in _keys(inner)]
+    return keys

@@ -1,0 +1,53 @@
+"""A whole run, from its input to its folder. The command line and the Python API share this."""
+
+import os
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from trafficsim.results.folder import claim_folder, release_folder, write_folder
+from trafficsim.results.summary import summarise
+from trafficsim.simulation import Loop
+
+
+@dataclass(frozen=True)
+class Result:
+    """A finished run: what `summary.json` holds, and the run folder if one was written."""
+
+    summary: dict[str, Any]
+    folder: Path | None
+
+
+class Runner:
+    def __init__(self, loop: Loop, out: str | os.PathLike[str] | None, *, save: bool = True) -> None:
+        self._loop, self._out, self._save = loop, out, save
+        self.result: Result | None = None  # also set, as far as the run got, when `run` raises
+
+    def run(self) -> Result:
+        with closing(self._loop) as loop:
+            folder = claim_folder(self._out, loop.name, loop.scenario.driver.name) if self._save else None
+            try:
+                loop.start()
+            except BaseException:
+                if folder:
+                    release_folder(folder)
+                raise
+            try:
+                loop.step(loop.scenario.duration_s)
+                if folder:
+                    loop.write_reasons()
+            except BaseException as error:
+                self._finish(folder)
+                if folder:
+                    error.add_note(f"The result so far is in {folder}.")
+                raise
+            return self._finish(folder)
+
+    def _finish(self, folder: Path | None) -> Result:
+        self._loop.close()
+        summary = summarise(self._loop.record)
+        if folder:
+            write_folder(folder, self._loop.record, summary)
+        self.result = Result(summary, folder)
+        return self.result

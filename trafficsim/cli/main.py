@@ -1,0 +1,45 @@
+"""The `trafficsim` command, and how errors leave it."""
+
+import io
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from trafficsim._display import plain
+from trafficsim.cli.prompt import prompt
+from trafficsim.cli.run import run
+from trafficsim.errors import InputError, TrafficsimError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(run)
+app.command()(prompt)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("trafficsim"))
+        raise typer.Exit
+
+
+@app.callback()
+def _trafficsim(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """An urban traffic simulator in which language models drive."""
+
+
+def main() -> None:
+    logging.basicConfig(format="Warning: %(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="trafficsim")
+    except TrafficsimError as error:
+        print("Error:", plain("\n".join([str(error), *getattr(error, "__notes__", [])])), file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except MemoryError:
+        sys.exit("Error: there isn't enough memory for this scenario.")

@@ -1,0 +1,47 @@
+"""`trafficsim prompt`."""
+
+import json
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from trafficsim._display import plain, progress_display
+from trafficsim.cli import options
+
+
+def prompt(
+    scenario: options.Scenario = "downtown",
+    seed: options.Seed = None,
+    duration: options.Duration = None,
+    settings: options.Settings = None,
+    count: Annotated[int, typer.Option(metavar="N", min=0, help="How many questions to show; 0 for all.")] = 10,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the prefix, options and questions as JSON.")] = False,
+) -> None:
+    """Show the exact questions that a model would get, without a model.
+
+    The rule driver drives the scenario, and its commonest situations are put into words.
+    """
+    from trafficsim._api import make_loop
+    from trafficsim.policies.prompter import Prompter
+
+    with progress_display(True) as report:
+        loop = make_loop(scenario, "rule", seed, duration, None, options.parse_settings(settings), progress=report)
+        prompter = Prompter(loop.scenario)
+        with closing(loop):
+            loop.start(view=loop.scenario.llm.view)
+            loop.step(loop.scenario.duration_s)
+    ranked = prompter.by_use(loop.engine.entries)
+    shown = [(prompter.question(description), decisions) for description, decisions in ranked[: count or None]]
+    choices = [] if loop.scenario.llm.free_text else list(prompter.options)
+
+    if as_json:
+        questions = [{"question": question.text, "decisions": decisions} for question, decisions in shown]
+        print(json.dumps({"prefix": prompter.prefix, "options": choices, "questions": questions}, indent=2))
+        return
+    print("=== Every question starts with this prefix ===", plain(prompter.prefix), sep="\n")
+    for number, (question, decisions) in enumerate(shown, start=1):
+        print(f"=== Question {number} of {len(ranked):,}, which decided {decisions:,} vehicle-ticks ===")
+        print(plain(question.text), end="\n\n")
+    if choices:
+        print("=== The model chooses among ===", plain(", ".join(map(repr, choices))), sep="\n")

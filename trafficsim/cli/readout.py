@@ -1,0 +1,90 @@
+"""A run's summary, for people."""
+
+from pathlib import Path
+from typing import Any
+
+from rich.table import Table
+
+from trafficsim._display import console, plain
+
+SITUATIONS_SHOWN = 5
+_SOURCES = {
+    "driver": "answered in this run",
+    "cache": "the model's answer, from the store",
+    "late": "no answer yet",
+    "invalid": "no usable answer",
+    "shield": "vetoed, to prevent a crash",
+    "watchdog": "handed to the fallback",
+}
+
+
+def print_summary(summary: dict[str, Any], folder: Path | None) -> None:
+    screen, model = console(), summary["model"]
+    driver = f"{model['name']} ({model['wording']} wording)" if model["name"] else summary["driver"]
+    screen.print(plain(f"\n{summary['scenario']}, seed {summary['seed']}, driven by {driver}"), style="bold")
+    if summary["partial"]:
+        screen.print(
+            f"PARTIAL: stopped after {summary['simulated_s']:,} of {summary['duration_s']:,} s", style="yellow"
+        )
+    ledger = summary["ledger"]
+    if ledger["driver"] is not None and ledger["driver"] + ledger["cache"] < 0.5:
+        screen.print("The driver made under half of the decisions, so these scores aren't its own.", style="yellow")
+    screen.print("", _figures(summary), "", _ledger(summary), sep="\n")
+
+    banned = summary["watchdog"]["situations"]
+    if banned:
+        screen.print(f"\nSituations handed to the fallback because their answer stalled vehicles: {len(banned)}")
+        for situation in banned[:SITUATIONS_SHOWN]:
+            screen.print(plain(f"  - {situation['question'] or situation['facts']}"))
+        if len(banned) > SITUATIONS_SHOWN:
+            screen.print("  The rest are in summary.json.")
+    screen.print(plain(f"\nRun folder: {folder}"), soft_wrap=True)
+
+
+def _figures(summary: dict[str, Any]) -> Table:
+    trips, model, timing = summary["trips"], summary["model"], summary["timing"]
+    standstill = summary["longest_standstill"]
+    rows = {
+        "Trips": _counted(trips["requested"], {key: count for key, count in trips.items() if key != "requested"}),
+        "On time": _shown(summary["success_rate"], "{:.1%} of trips due by the end"),
+        "Mean trip": _shown(summary["mean_trip_s"], "{:.1f} s")
+        + _shown(summary["trip_ratio"], "; arrivals took {:.2f}x free flow", ""),
+        "Mean speed": _shown(summary["mean_speed_mps"], "{:.2f} m/s"),
+        "Crossings": f"{summary['crossings']:,}, with {summary['missed_turns']:,} missed turns",
+        "Longest halt": _shown(standstill, "{0[duration_s]:,} s on {0[road]}, from {0[from_s]:,} s"),
+        "Collisions": _counted(summary["collisions"], summary["collisions_by_kind"]),
+        "Violations": _counted(sum(summary["violations"].values()), summary["violations"]),
+        "Safety": f"{summary['vetoes']:,} vetoes, {summary['watchdog']['handovers']:,} watchdog handovers",
+    }
+    if model["name"]:
+        tokens = model["prompt_tokens"] + model["completion_tokens"]
+        rows["Model"] = f"{model['questions']:,} distinct questions; {model['calls']:,} calls, {tokens:,} tokens"
+    rows["Time"] = (
+        f"{summary['simulated_s']:,} s simulated in {timing['loop_s']:.2f} s, {timing['vehicle_updates']:,} vehicle-ticks"
+    )
+    rows["State hash"] = summary["state_hash"]
+    table = Table.grid(padding=(0, 3))
+    table.add_column(style="bold", no_wrap=True)
+    for name, text in rows.items():
+        table.add_row(name, plain(text))
+    return table
+
+
+def _ledger(summary: dict[str, Any]) -> Table:
+    table = Table("Who drove", box=None, pad_edge=False)
+    table.add_column("by time", justify="right")
+    table.add_column("by distance", justify="right")
+    for source, meaning in _SOURCES.items():
+        shares = [summary[key][source] for key in ("ledger", "ledger_by_distance")]
+        shown = ["<0.01%" if share and share < 1e-4 else _shown(share, "{:.2%}") for share in shares]
+        table.add_row(source, *shown, meaning, style=None if shares[0] else "dim")
+    return table
+
+
+def _shown(figure: object, form: str, missing: str = "n/a") -> str:
+    return missing if figure is None else form.format(figure)
+
+
+def _counted(total: int, parts: dict[str, int]) -> str:
+    named = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in parts.items() if count)
+    return f"{total:,}: {named}" if named else f"{total:,}"

@@ -1,0 +1,129 @@
+"""The engine's vocabulary. Outside the engine each word appears as its name in lower case."""
+
+from enum import IntEnum
+
+NOTHING = -1  # in place of an index
+FAR_M = 1e9  # in place of a distance
+STANDING_MPS = 0.1  # any slower is standing still
+
+
+class Action(IntEnum):
+    """The six things that a driver can choose."""
+
+    FORWARD = 0
+    LEFT = 1
+    RIGHT = 2
+    STOP = 3
+    CHANGE_LEFT = 4
+    CHANGE_RIGHT = 5
+
+
+class Turn(IntEnum):
+    """A movement's label: one more than the action that takes it."""
+
+    NONE = 0
+    FORWARD = 1
+    LEFT = 2
+    RIGHT = 3
+
+
+class Side(IntEnum):
+    NONE = 0
+    LEFT = 1
+    RIGHT = 2
+
+
+class Kind(IntEnum):
+    ROAD = 0
+    JUNCTION = 1
+
+
+class Ahead(IntEnum):
+    CLEAR = 0
+    TRAFFIC = 1
+    QUEUE = 2
+    BLOCKED = 3
+
+
+class Signal(IntEnum):
+    NONE = 0
+    GREEN = 1
+    YELLOW = 2
+    RED = 3
+
+
+class Cause(IntEnum):
+    """What was the case when a vehicle made a manoeuvre."""
+
+    NONE = 0
+    ROUTE = 1
+    WRONG_LANE = 2
+    BLOCKED = 3
+    FASTER_LANE = 4
+    RED_LIGHT = 5
+    YELLOW_LIGHT = 6
+    JUNCTION_BUSY = 7
+    MUST_YIELD = 8
+    EXIT_FULL = 9
+    NO_GAP = 10
+    NEIGHBOUR_WAITING = 11
+    QUEUE = 12
+    VETO = 13
+
+
+class Source(IntEnum):
+    """Who drove: the rows of the ledger."""
+
+    DRIVER = 0
+    CACHE = 1
+    LATE = 2
+    INVALID = 3
+    SHIELD = 4
+    WATCHDOG = 5
+
+
+class Violation(IntEnum):
+    RED_LIGHT = 0
+    SOLID_LINE = 1
+    WRONG_LANE = 2
+    WRONG_WAY = 3
+    FAILURE_TO_YIELD = 4
+
+
+class Collision(IntEnum):
+    KERB = 0
+    OBSTACLE = 1  # or a wreck
+    SIDE_SWIPE = 2
+    REAR_END = 3
+    JUNCTION = 4
+
+
+class Status(IntEnum):
+    """Where a trip stands."""
+
+    WAITING = 0
+    DRIVING = 1
+    ARRIVED = 2
+    CRASHED = 3
+    REJECTED = 4
+
+
+class Body(IntEnum):
+    VEHICLE = 0
+    WRECK = 1
+    OBSTACLE = 2
+
+
+class Claim(IntEnum):
+    NONE = 0
+    TO_WAITING_POINT = 1
+    THROUGH = 2
+
+
+def names(codes: type[IntEnum]) -> tuple[str, ...]:
+    """Each code's word, indexed by its value."""
+    return tuple(code.name.lower() for code in codes)
+
+
+ACTIONS = names(Action)
+ACTION_COUNT = len(Action)

@@ -1,0 +1,122 @@
+"""Putting vehicles on the road. A trip waits at its origin until there is safe room."""
+
+from math import cos, log, sqrt, tau
+
+from trafficsim.engine.codes import FAR_M, NOTHING, Body, Claim, Side, Status
+from trafficsim.engine.kernel import Record, kernel, phase
+from trafficsim.engine.krauss import can_follow, safe_speed, stopping_speed
+from trafficsim.engine.luck import Purpose, chance
+from trafficsim.engine.network import Network
+from trafficsim.engine.routing import enter_road, route_movement
+from trafficsim.engine.state import Physics, Routes, Rules, Traffic
+from trafficsim.engine.table import UNSEEN
+
+MOST_SPREADS = 2.0  # desired speeds are normal, cut off here
+
+
+@phase
+def admit(network: Network, traffic: Traffic, routes: Routes, physics: Physics, rules: Rules) -> None:
+    """Newcomers go in the slots after everyone else, and appear when the tick ends."""
+    _queue_due_trips(traffic, routes)
+    clock = traffic.clock[0]
+    clock.newcomers = 0
+    still_busy = 0
+    for index in range(clock.busy_origins):
+        road = traffic.busy_origins[index]
+        queue = routes.roads[road]
+        while queue.first_waiting != NOTHING and _try_start(
+            network, traffic, routes, queue.first_waiting, physics, rules
+        ):
+            queue.first_waiting = routes.trips[queue.first_waiting].next_waiting
+        if queue.first_waiting != NOTHING:
+            traffic.busy_origins[still_busy] = road
+            still_busy += 1
+    clock.busy_origins = still_busy
+
+
+@kernel
+def speed_factor(trip: int, physics: Physics, rules: Rules) -> float:
+    radius = sqrt(-2 * log(1 - chance(rules.seed, trip, 0, Purpose.SPEED)))
+    normal = radius * cos(tau * chance(rules.seed, trip, 1, Purpose.SPEED))
+    return 1 + physics.speed_spread * min(max(normal, -MOST_SPREADS), MOST_SPREADS)
+
+
+@phase
+def start_trip(network: Network, traffic: Traffic, routes: Routes, car: Record, physics: Physics, rules: Rules) -> None:
+    """Make a vehicle of a slot that has its trip, lane and position."""
+    trip = routes.trips[car.trip]
+    trip.status, trip.distance_m = Status.DRIVING, -car.position_m
+    traffic.totals[0].driving += 1
+    car.kind, car.claim, car.indicating = Body.VEHICLE, Claim.NONE, Side.NONE
+    car.length_m, car.speed_factor = physics.length_m, speed_factor(car.trip, physics, rules)
+    car.came_by, car.entry, car.halt_remembered = NOTHING, UNSEEN, False
+    car.memory = car.until_tick = car.standing_s = car.stalled_s = car.action = car.source = 0
+    enter_road(network, routes, traffic.clock[0], car)
+
+
+@kernel
+def starting_speed(
+    lane: Record, trip: int, front_m: float, gap_m: float, leader_mps: float, physics: Physics, rules: Rules
+) -> float:
+    """The fastest from which it can brake for its leader and for the stop line."""
+    desired_mps = lane.limit_mps * speed_factor(trip, physics, rules)
+    return float(
+        min(desired_mps, safe_speed(gap_m, leader_mps, physics), stopping_speed(lane.length_m - front_m, physics))
+    )
+
+
+@kernel
+def _queue_due_trips(traffic: Traffic, routes: Routes) -> None:
+    clock, totals = traffic.clock[0], traffic.totals[0]
+    while totals.requested < len(routes.trips) and routes.trips[totals.requested].depart_s < clock.tick + 1:
+        index = totals.requested
+        totals.requested += 1
+        trip = routes.trips[index]
+        if trip.status == Status.REJECTED:
+            totals.rejected += 1
+            continue
+        queue = routes.roads[trip.road]
+        if queue.first_waiting == NOTHING:
+            queue.first_waiting = index
+            traffic.busy_origins[clock.busy_origins] = trip.road
+            clock.busy_origins += 1
+        else:
+            routes.trips[queue.last_waiting].next_waiting = index
+        queue.last_waiting, trip.next_waiting = index, NOTHING
+
+
+@kernel
+def _best_lane(network: Network, traffic: Traffic, trip: Record) -> int:
+    """Of the lanes that suit the route, the one with most room."""
+    road = network.roads[trip.road]
+    best, most_m = road.first_lane, -FAR_M
+    for index in range(road.first_lane, road.first_lane + road.lane_count):
+        suits = (
+            trip.route == 0 or network.movements[route_movement(network.lanes[index], trip)].lawful_side == Side.NONE
+        )
+        if suits and traffic.lanes[index].tail_m > most_m:
+            best, most_m = index, traffic.lanes[index].tail_m
+    return int(best)
+
+
+@kernel
+def _try_start(network: Network, traffic: Traffic, routes: Routes, index: int, physics: Physics, rules: Rules) -> bool:
+    clock, trip = traffic.clock[0], routes.trips[index]
+    best = _best_lane(network, traffic, trip)
+    lane, state = network.lanes[best], traffic.lanes[best]
+    front_m = min(physics.length_m, lane.length_m)
+    if state.tail_m - front_m < physics.min_gap_m:
+        return False
+    speed_mps = starting_speed(lane, index, front_m, state.tail_m - front_m, state.tail_mps, physics, rules)
+    # To those behind, it is as if it drove to its place during this tick.
+    rear_now_m = front_m - physics.length_m - speed_mps
+    if not can_follow(state.incoming_mps, state.incoming_m + rear_now_m, speed_mps, physics):
+        return False
+    state.tail_m, state.tail_mps = rear_now_m, speed_mps
+
+    car = traffic.moved[clock.bodies + clock.newcomers]
+    clock.newcomers += 1
+    car.trip, car.lane, car.position_m, car.speed_mps = index, best, front_m, speed_mps
+    trip.start_tick = clock.tick + 1
+    start_trip(network, traffic, routes, car, physics, rules)
+    return True

@@ -1,0 +1,112 @@
+"""A situation's facts, declared once. Packing, the Python view and the manual's table follow from this."""
+
+from collections import namedtuple
+from dataclasses import dataclass, field, fields
+from enum import IntEnum
+from functools import cache
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from trafficsim.engine.codes import ACTIONS, Ahead, Cause, Kind, Side, Signal, Turn, names
+
+MOST_MANOEUVRES = 3
+ACTION_BITS = 3  # a remembered manoeuvre is its action plus one, then its cause
+MANOEUVRE_BITS = ACTION_BITS + 4
+_CAUSES = names(Cause)
+
+
+class Manoeuvre(NamedTuple):
+    """Something that a vehicle did, and what was the case when it did."""
+
+    action: str
+    cause: str
+
+
+def _word(codes: type[IntEnum], meaning: str) -> Any:
+    return field(default=names(codes)[0], metadata={"values": names(codes), "meaning": meaning})
+
+
+def _flag(meaning: str) -> Any:
+    return field(default=False, metadata={"values": (False, True), "meaning": meaning})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Situation:
+    """What a driver perceives. A fact that doesn't apply is "none" or False."""
+
+    kind: str = _word(Kind, "`junction` once it must brake for the next hold point or commit to passing it")
+    moving: bool = _flag("The vehicle isn't standing still")
+    ahead: str = _word(
+        Ahead, "What holds it back: moving `traffic`, a standing `queue`, or an obstacle or wreck (`blocked`)"
+    )
+    lane_left: bool = _flag("The road has a lane to its left")
+    lane_right: bool = _flag("The road has a lane to its right")
+    needed_lane: str = _word(Side, "The side that it must move to, for its route or round a blockage")
+    faster_lane: str = _word(Side, "A next lane that is faster, suits the route, and has a gap to spare")
+    gap_safe: bool = _flag("It can move to the needed or faster lane now")
+    last_chance: bool = _flag("Unless it changes lane or stops now, it will reach the solid line")
+    solid_line: bool = _flag("Changing lane here crosses a solid line")
+    neighbour_waiting: bool = _flag("A vehicle just ahead needs this lane, and stopping would let it in")
+    route: str = _word(Turn, "Which way its route goes at this junction")
+    lane_exit: str = _word(
+        Turn, "`route` if this lane allows it, else a way that it does allow. The next five are about this way"
+    )
+    signal: str = _word(Signal, "The light. It can always still stop; `none` once past the stop line")
+    waiting_point: bool = _flag("The hold point ahead is the one inside the junction, where left turns wait")
+    junction_busy: bool = _flag("Another vehicle is in, or committed to, a path that crosses this one")
+    must_yield: bool = _flag("Going now would cut off a vehicle that has priority")
+    exit_full: bool = _flag("There is no room beyond the junction")
+    memory: tuple[Manoeuvre, ...] = ()  # the latest first
+
+    def __str__(self) -> str:
+        """Only the facts that apply."""
+        shown = {"kind": self.kind} | {
+            fact.name: getattr(self, fact.name) for fact in fields(self) if getattr(self, fact.name) != fact.default
+        }
+        return f"Situation({', '.join(f'{name}={value!r}' for name, value in shown.items())})"
+
+
+class Fact(NamedTuple):
+    name: str
+    values: tuple[Any, ...]
+    meaning: str
+    shift: int
+    mask: int
+
+
+def _lay_out() -> tuple[tuple[Fact, ...], int]:
+    declared = [fact for fact in fields(Situation) if fact.metadata]
+    widths = [(len(fact.metadata["values"]) - 1).bit_length() for fact in declared]
+    shifts = [0, *accumulate(widths)]
+    facts = tuple(
+        Fact(fact.name, fact.metadata["values"], fact.metadata["meaning"], shift, (1 << width) - 1)
+        for fact, shift, width in zip(declared, shifts, widths, strict=False)
+    )
+    return facts, shifts[-1]
+
+
+FACTS, MEMORY_SHIFT = _lay_out()
+FACTS_MASK = (1 << MEMORY_SHIFT) - 1
+
+# For kernels: `value * BIT.name` packs a fact, and `situation & MASK.name` picks it out again.
+_ByFact: Any = namedtuple("_ByFact", [fact.name for fact in FACTS])  # type: ignore[misc]
+BIT = _ByFact(*(1 << fact.shift for fact in FACTS))
+MASK = _ByFact(*(fact.mask << fact.shift for fact in FACTS))
+
+
+def unpack(situation: int) -> Situation:
+    return Situation(**unpack_facts(situation & FACTS_MASK), memory=unpack_memory(situation >> MEMORY_SHIFT))
+
+
+@cache
+def unpack_facts(facts: int) -> dict[str, Any]:
+    return {fact.name: fact.values[facts >> fact.shift & fact.mask] for fact in FACTS}
+
+
+@cache
+def unpack_memory(memory: int) -> tuple[Manoeuvre, ...]:
+    if not memory:
+        return ()
+    latest = memory % (1 << MANOEUVRE_BITS)
+    manoeuvre = Manoeuvre(ACTIONS[latest % (1 << ACTION_BITS) - 1], _CAUSES[latest >> ACTION_BITS])
+    return (manoeuvre, *unpack_memory(memory >> MANOEUVRE_BITS))

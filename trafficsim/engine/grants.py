@@ -1,0 +1,121 @@
+"""The shield's second half: of actions that are each safe alone, grant those that are safe together.
+
+A vehicle that loses a tie waits a tick. That is not a veto.
+"""
+
+from trafficsim.engine.causes import cause_to_change, cause_to_turn, remember
+from trafficsim.engine.codes import NOTHING, Action, Body, Claim, Side, Signal, Turn, Violation
+from trafficsim.engine.kernel import Record, kernel, phase
+from trafficsim.engine.krauss import can_follow, following_speed
+from trafficsim.engine.neighbours import gap_in, rear_m
+from trafficsim.engine.network import Network
+from trafficsim.engine.right_of_way import enters_conflicts, is_busy, mark_committed
+from trafficsim.engine.signals import signal_for
+from trafficsim.engine.state import Physics, Routes, Rules, Traffic
+from trafficsim.engine.watchdog import count_violation
+
+
+@phase
+def grant(network: Network, traffic: Traffic, routes: Routes, physics: Physics, rules: Rules) -> None:
+    for place in range(traffic.clock[0].requests):
+        request = traffic.requests[place]
+        car = traffic.bodies[request.slot]
+        if car.kind != Body.VEHICLE:
+            continue
+        if request.lane == NOTHING:
+            _claim(network, traffic, routes, request, physics, rules)
+        elif request.partner != NOTHING:
+            if _partner_agrees(traffic, place):
+                traffic.plans[request.slot].speed_mps = 0.0
+                _change_lane(network, traffic, routes, request, rules)
+        elif not (rules.shield and _gap_taken(traffic, place, physics)):
+            _take_gap(traffic, request, physics)
+            _change_lane(network, traffic, routes, request, rules)
+
+
+@kernel
+def _same_junction(one: Record, other: Record) -> bool:
+    return bool(one.order >> 40 == other.order >> 40)
+
+
+@kernel
+def _partner_agrees(traffic: Traffic, place: int) -> bool:
+    request = traffic.requests[place]
+    while place and _same_junction(traffic.requests[place - 1], request):
+        place -= 1
+    while place < traffic.clock[0].requests and _same_junction(traffic.requests[place], request):
+        other = traffic.requests[place]
+        if other.slot == request.partner:
+            still_driving = traffic.bodies[other.slot].kind == Body.VEHICLE
+            return bool(still_driving and other.lane != NOTHING and other.partner == request.slot)
+        place += 1
+    return False
+
+
+@kernel
+def _gap_taken(traffic: Traffic, place: int, physics: Physics) -> bool:
+    """Whether a vehicle from the far side has just been given the same space."""
+    request = traffic.requests[place]
+    car = traffic.bodies[request.slot]
+    while place and _same_junction(traffic.requests[place - 1], request):
+        place -= 1
+        slot = traffic.requests[place].slot
+        other = traffic.bodies[slot]
+        if traffic.plans[slot].lane == request.lane and other.lane != car.lane:
+            leader, follower = (other, car) if other.position_m > car.position_m else (car, other)
+            # Neither has planned for the other, so there must be room for a tick at full throttle.
+            fastest_mps = follower.speed_mps + physics.accel_mps2
+            if not can_follow(
+                fastest_mps, rear_m(leader) - follower.position_m - fastest_mps, leader.speed_mps, physics
+            ):
+                return True
+    return False
+
+
+@kernel
+def _take_gap(traffic: Traffic, request: Record, physics: Physics) -> None:
+    """The vehicle heeds its new leader, and those behind heed it, from this tick on."""
+    car, plan = traffic.bodies[request.slot], traffic.plans[request.slot]
+    gap = gap_in(traffic, request.lane, car)
+    plan.speed_mps = min(plan.speed_mps, following_speed(car.speed_mps, gap.ahead_m, gap.ahead_mps, physics))
+    if gap.follower != NOTHING:
+        behind = traffic.plans[gap.follower]
+        behind.speed_mps = min(behind.speed_mps, following_speed(gap.behind_mps, gap.behind_m, car.speed_mps, physics))
+        behind.cut_in = True
+    state = traffic.lanes[request.lane]
+    if rear_m(car) < state.tail_m:
+        state.tail_m, state.tail_mps = rear_m(car), car.speed_mps
+
+
+@kernel
+def _change_lane(network: Network, traffic: Traffic, routes: Routes, request: Record, rules: Rules) -> None:
+    car, plan = traffic.bodies[request.slot], traffic.plans[request.slot]
+    plan.lane = request.lane
+    if request.lane > car.lane:
+        remember(car, Action.CHANGE_LEFT, cause_to_change(plan.situation, Side.LEFT), rules)
+    else:
+        remember(car, Action.CHANGE_RIGHT, cause_to_change(plan.situation, Side.RIGHT), rules)
+    if car.position_m > network.lanes[car.lane].solid_from_m:
+        count_violation(traffic, routes, car, Violation.SOLID_LINE, rules)
+
+
+@kernel
+def _claim(network: Network, traffic: Traffic, routes: Routes, request: Record, physics: Physics, rules: Rules) -> None:
+    car, plan = traffic.bodies[request.slot], traffic.plans[request.slot]
+    lane, movement = network.lanes[car.lane], network.movements[request.movement]
+    junction = traffic.junctions[lane.junction]
+    through = enters_conflicts(car, movement)
+    if plan.cut_in:
+        return
+    if through and rules.shield and is_busy(network, traffic, request.movement, junction):
+        return
+    if car.claim == Claim.NONE:
+        car.movement, car.claimed_on = request.movement, signal_for(movement, junction)
+    car.claim = Claim.THROUGH if through else Claim.TO_WAITING_POINT
+    if through:
+        mark_committed(network, traffic, car, lane, physics)
+        if movement.turn != Turn.FORWARD:
+            action = Action.LEFT if movement.turn == Turn.LEFT else Action.RIGHT
+            remember(car, action, cause_to_turn(plan.situation, movement.turn), rules)
+    if request.cuts_off and car.claimed_on != Signal.RED:  # running the red is the offence then
+        count_violation(traffic, routes, car, Violation.FAILURE_TO_YIELD, rules)

@@ -1,0 +1,73 @@
+"""How the engine's functions are compiled, and where the machine code is kept."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from trafficsim._paths import cache_folder
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Record: TypeAlias = Any  # one row of a structured array; kernels read its fields as attributes
+Records: TypeAlias = Any  # a structured array
+Array: TypeAlias = NDArray[Any]
+
+# Without reference counting a kernel can't allocate, and helpers that take arrays cost nothing to call.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "nogil": True}
+_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+def record(**fields: Any) -> np.dtype[np.void]:
+    """The type of a structured array's rows."""
+    return np.dtype(list(fields.items()), align=True)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a small function into its callers. Python can't call it."""
+    return cast(Function, numba.njit(function, forceinline=True, **_OPTIONS, **_INTERNAL))
+
+
+def phase(function: Function) -> Function:
+    """Compile a large or seldom used function on its own. Python can't call it."""
+    return cast(Function, numba.njit(function, **_OPTIONS, **_INTERNAL))
+
+
+def entry_point(function: Function) -> Function:
+    """Compile a function that Python calls, and keep its machine code between runs."""
+    dispatcher = numba.njit(function, no_cfunc_wrapper=True, **_OPTIONS)
+    if _is_writable(_CODE_FOLDER):
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CODE_FOLDER)
+        try:
+            dispatcher.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = usual
+    return cast(Function, dispatcher)
+
+
+def source_digest(folder: Path, bounds_checked: bool) -> str:
+    """Names a build. numba's own cache would miss an edit in another file, and the bounds flag."""
+    digest = hashlib.sha256(f"{numba.__version__} {np.__version__} {bounds_checked}".encode())
+    for source in sorted(folder.glob("*.py")):
+        digest.update(source.name.encode() + source.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _is_writable(folder: Path) -> bool:
+    """If it isn't, numba would fall back on a folder where code can go stale."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True
+
+
+_CODE_FOLDER = Path(os.environ.get("NUMBA_CACHE_DIR") or cache_folder() / "kernels") / source_digest(
+    Path(__file__).parent, bool(numba.config.BOUNDSCHECK)
+)

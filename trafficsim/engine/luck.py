@@ -1,0 +1,28 @@
+"""Randomness as a hash of (seed, trip, tick, purpose), so that it depends on nothing else."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from trafficsim.engine.kernel import kernel
+
+
+class Purpose(IntEnum):
+    DAWDLE = 0
+    ACTION = 1
+    SPEED = 2
+
+
+@kernel
+def scramble(bits: int) -> int:
+    """SplitMix64's finaliser, cut to 53 bits."""
+    mixed = np.uint64(bits)
+    mixed = (mixed ^ mixed >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return np.int64((mixed ^ mixed >> np.uint64(31)) >> np.uint64(11))  # type: ignore[return-value]
+
+
+@kernel
+def chance(seed: int, trip: int, tick: int, purpose: Purpose) -> float:
+    """Uniform in [0, 1)."""
+    return scramble(scramble(seed * 8 + purpose.value) ^ (trip << 32) ^ tick) / 2.0**53

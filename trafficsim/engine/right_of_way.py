@@ -1,0 +1,103 @@
+"""Who may enter a junction: claims on space, and the law's priorities."""
+
+from trafficsim.engine.codes import STANDING_MPS, Body, Claim
+from trafficsim.engine.kernel import Record, kernel
+from trafficsim.engine.krauss import stopping_distance, travel_time
+from trafficsim.engine.network import Network
+from trafficsim.engine.signals import lets_go, signal_for
+from trafficsim.engine.state import Physics, Traffic
+
+
+@kernel
+def hold_point_m(network: Network, car: Record, lane: Record) -> float:
+    """Where a vehicle with no claim to go through must halt."""
+    if car.claim == Claim.TO_WAITING_POINT:
+        return float(lane.length_m + network.movements[car.movement].wait_m)
+    return float(lane.length_m)
+
+
+@kernel
+def enters_conflicts(car: Record, movement: Record) -> bool:
+    """Whether passing the next hold point leads through the junction, not just to its waiting point."""
+    return bool(car.claim == Claim.TO_WAITING_POINT or movement.wait_m == 0)
+
+
+@kernel
+def mark_claim(network: Network, traffic: Traffic, index: int, rear_m: float) -> None:
+    movement, state, tick = network.movements[index], traffic.movements[index], traffic.clock[0].tick
+    state.rear_m = min(state.rear_m, rear_m) if state.claimed_tick == tick else rear_m
+    state.claimed_tick = tick
+    traffic.junctions[network.lanes[movement.from_lane].junction].claimed |= movement.bit
+
+
+@kernel
+def mark_committed(network: Network, traffic: Traffic, car: Record, lane: Record, physics: Physics) -> None:
+    """Let crossing traffic, and the lane beyond, know that this vehicle is coming through."""
+    movement = network.movements[car.movement]
+    front_m = car.position_m - lane.length_m
+    mark_claim(network, traffic, car.movement, front_m - car.length_m)
+    beyond = traffic.lanes[movement.to_lane]
+    beyond.promised_m += car.length_m + physics.min_gap_m
+    if movement.length_m - front_m < beyond.incoming_m:
+        beyond.incoming_m, beyond.incoming_mps = movement.length_m - front_m, car.speed_mps
+
+
+@kernel
+def is_busy(network: Network, traffic: Traffic, index: int, junction: Record) -> bool:
+    """Whether a claim on a crossing movement has yet to clear the place where the two meet."""
+    movement = network.movements[index]
+    if junction.claimed & movement.foes:
+        for row in range(movement.first_conflict, movement.first_conflict + movement.conflict_count):
+            conflict = network.conflicts[row]
+            other = traffic.movements[index + conflict.other]
+            if other.claimed_tick == traffic.clock[0].tick and other.rear_m < conflict.other_leave_m:
+                return True
+    return False
+
+
+@kernel
+def is_exit_full(network: Network, traffic: Traffic, movement: Record, car: Record, physics: Physics) -> bool:
+    beyond = traffic.lanes[movement.to_lane]
+    # An empty road has room for one, however short it is.
+    needed_m = min(car.length_m + physics.min_gap_m, network.lanes[movement.to_lane].length_m)
+    return bool(beyond.room_m - beyond.promised_m < needed_m)
+
+
+@kernel
+def must_yield(network: Network, traffic: Traffic, index: int, car: Record, physics: Physics) -> bool:
+    movement = network.movements[index]
+    lane = network.lanes[movement.from_lane]
+    junction = traffic.junctions[lane.junction]
+    lets_clear = car.claim == Claim.NONE and (junction.clearing & movement.foes) != 0
+    if not (movement.yields or lets_clear):
+        return False
+    for row in range(movement.first_conflict, movement.first_conflict + movement.conflict_count):
+        conflict = network.conflicts[row]
+        other = index + conflict.other
+        if lets_clear and traffic.movements[other].clearing_tick == traffic.clock[0].tick:
+            return True
+        if conflict.gives_way and lets_go(signal_for(network.movements[other], junction)):
+            crossing_m = lane.length_m - car.position_m + conflict.leave_m + car.length_m
+            crossing_s = travel_time(crossing_m, car.speed_mps, movement.limit_mps, physics)
+            if _commits_within(network, traffic, other, crossing_s, physics):
+                return True
+    return False
+
+
+@kernel
+def _commits_within(network: Network, traffic: Traffic, index: int, time_s: float, physics: Physics) -> bool:
+    """Whether a vehicle bound for this movement would have to brake if it stayed blocked so long."""
+    from_lane = network.movements[index].from_lane
+    lane, state = network.lanes[from_lane], traffic.lanes[from_lane]
+    for slot in range(state.first, state.end):
+        other = traffic.bodies[slot]
+        if other.claim == Claim.THROUGH:
+            continue
+        free_m = lane.length_m - other.position_m - stopping_distance(other.speed_mps, physics) + other.speed_mps
+        if other.kind != Body.VEHICLE or travel_time(free_m, other.speed_mps, lane.limit_mps, physics) >= time_s:
+            return False
+        if other.movement == index:
+            return True
+        if other.speed_mps < STANDING_MPS:  # it holds up everyone behind it
+            return False
+    return False

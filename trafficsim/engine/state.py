@@ -1,0 +1,229 @@
+"""Everything that changes during a run, as a named tuple of arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trafficsim.engine.codes import ACTION_COUNT, Collision, Source, Violation
+from trafficsim.engine.kernel import Array, Records, record
+
+
+class Physics(NamedTuple):
+    length_m: float
+    min_gap_m: float
+    accel_mps2: float
+    brake_mps2: float
+    emergency_brake_mps2: float
+    reaction_s: float
+    dawdle: float
+    speed_spread: float
+
+
+class Rules(NamedTuple):
+    seed: int
+    shield: bool
+    watchdog: bool
+    memory_mask: int
+    with_view: bool  # the 7x7 view is part of a situation
+    per_vehicle: bool  # Python fills `Traffic.orders` each tick, in place of the table's answers
+    wreck_s: int
+    stall_s: int
+    strikes: int
+    handover_s: int
+    stalls_to_ban: int
+
+
+CLOCK = record(
+    tick=np.int64,
+    bodies=np.int64,  # slots in use
+    newcomers=np.int64,  # vehicles let on this tick, in the slots after those
+    requests=np.int64,
+    busy_origins=np.int64,
+    entries=np.int64,
+    answered=np.int64,  # entries that Python has filled
+    searches=np.int64,
+    started=np.bool_,
+    perceived=np.bool_,  # this tick is half done
+    asking=np.bool_,  # and it can't go on until Python has answered
+    table_full=np.bool_,
+)
+
+BODY = record(
+    position_m=np.float64,
+    speed_mps=np.float64,
+    length_m=np.float32,
+    speed_factor=np.float32,  # its desired speed over the limit
+    lane=np.int32,
+    movement=np.int32,  # the one that it claimed, else its route's from this lane; NOTHING on its last road
+    came_by=np.int32,  # the last movement, where its rear may still be
+    trip=np.int32,
+    entry=np.int32,
+    memory=np.int32,
+    until_tick=np.int32,  # when the watchdog hands it back, or a wreck is towed
+    standing_s=np.uint16,
+    stalled_s=np.uint16,  # standing for no cause
+    kind=np.uint8,
+    claim=np.uint8,
+    claimed_on=np.uint8,  # the signal when it committed
+    action=np.uint8,
+    source=np.uint8,
+    arriving=np.bool_,  # this road is its last
+    indicating=np.uint8,  # the side where it waits to be let in
+    halt_remembered=np.bool_,
+)
+
+# A slot's intentions for this tick. The shield narrows them, and motion carries them out.
+PLAN = record(
+    situation=np.int64,  # NOTHING when there is nothing to decide
+    speed_mps=np.float64,
+    hold_m=np.float64,  # the position that it won't pass
+    lane=np.int32,
+    asked_to_yield=np.bool_,  # a neighbour wants to be let in ahead; motion clears it
+    cut_in=np.bool_,  # a neighbour is moving in ahead; motion clears it
+)
+
+# A wish to change lane or claim a movement, which the shield weighs against the others.
+REQUEST = record(
+    order=np.int64,
+    slot=np.int32,
+    lane=np.int32,  # NOTHING for a claim
+    movement=np.int32,
+    partner=np.int32,  # the slot to swap lanes with
+    cuts_off=np.bool_,  # the claim ignores somebody's right of way
+)
+
+# What others need to know of a lane. Positions are rear bumpers, in its own coordinates, or FAR_M.
+LANE_STATE = record(
+    first=np.int32,  # its slots are first..end
+    end=np.int32,
+    next_count=np.int32,
+    has_blockage=np.bool_,
+    tail_m=np.float64,  # the last body in it
+    tail_mps=np.float64,
+    overhang_m=np.float64,  # a vehicle that has reached its next lane, but whose rear hasn't forked off
+    overhang_mps=np.float64,
+    incoming_m=np.float64,  # how far short of it the front of the next vehicle committed to it is
+    incoming_mps=np.float64,
+    room_m=np.float64,  # what is left once everyone in it has closed up on the last standing body
+    promised_m=np.float64,  # what vehicles committed to it will take of that
+)
+
+MOVEMENT_STATE = record(
+    rear_m=np.float64,  # of the last vehicle that has claimed it, as of `claimed_tick`
+    claimed_tick=np.int32,
+    clearing_tick=np.int32,  # when a vehicle at its waiting point last needed to get out
+)
+
+JUNCTION_STATE = record(
+    claimed=np.int64,  # movements' bits: a quick test that spares most looks at conflicts
+    clearing=np.int64,
+    green=np.int64,
+    yellow=np.int64,
+    phase=np.int32,
+    phase_end_tick=np.int32,
+    last_occupant=np.int32,
+)
+
+# Part of a body that swept through a junction this tick, in its movement's coordinates.
+OCCUPANT = record(front_m=np.float64, slot=np.int32, movement=np.int32, previous=np.int32)
+
+ROAD_STATE = record(
+    closed=np.bool_,
+    first_waiting=np.int32,  # the queue of trips that start here
+    last_waiting=np.int32,
+    search=np.int64,  # the route search that last reached it, and what that found
+    cost_s=np.float64,
+    reached_from=np.int32,
+    reached_by=np.int32,
+)
+
+FRONTIER = record(estimate_s=np.float64, cost_s=np.float64, road=np.int32)
+
+TRIP = record(
+    depart_s=np.float64,
+    free_flow_s=np.float64,
+    distance_m=np.float64,  # to the start of its lane while it is driving
+    route=np.int64,  # the next few exits, plus one, in three bits each
+    origin=np.int32,
+    road=np.int32,  # its first
+    next_stop=np.int32,  # into Traffic.stops: the junctions to pass, then the destination
+    last_stop=np.int32,
+    next_waiting=np.int32,
+    start_tick=np.int32,
+    end_tick=np.int32,
+    strike_tick=np.int32,
+    strikes=np.int32,
+    vetoes=np.int32,
+    violations=np.int32,
+    missed_turns=np.int32,
+    fallback_ticks=np.int32,
+    status=np.uint8,
+)
+
+# A driver's answer: an action, or NOTHING and running sums of the actions' probabilities.
+CHOICE = record(action=np.int8, source=np.uint8, cumulative=(np.float32, ACTION_COUNT))
+
+ENTRY = record(
+    situation=np.int64,
+    surroundings=np.int64,  # the packed 7x7 view, or 0
+    entered=np.int64,  # times that a vehicle came into it
+    decisions=np.int64,  # vehicle-ticks decided in it
+    stalls=np.int32,
+    banned=np.bool_,
+)
+
+# Running totals. Each tick's row of the history is a copy.
+TOTALS = record(
+    requested=np.int64,
+    driving=np.int64,
+    arrived=np.int64,
+    crashed=np.int64,
+    rejected=np.int64,
+    crossings=np.int64,
+    missed_turns=np.int64,
+    vetoes=np.int64,
+    handovers=np.int64,
+    unavoidable_reds=np.int64,
+    violations=(np.int64, len(Violation)),
+    collisions=(np.int64, len(Collision)),
+    ledger_ticks=(np.int64, len(Source)),
+    ledger_m=(np.float64, len(Source)),
+    longest_standstill_s=np.int64,
+    longest_standstill_lane=np.int64,
+    longest_standstill_end_tick=np.int64,
+)
+
+
+class Table(NamedTuple):
+    """The decision table. `buckets` is an open-addressed index into the other three."""
+
+    buckets: Array
+    entries: Records
+    answers: Records
+    fallbacks: Records
+
+
+class Routes(NamedTuple):
+    """The trips, and the router's working space."""
+
+    trips: Records
+    stops: Array
+    roads: Records
+    frontier: Records
+    exits_taken: Array
+    top_speed_mps: float  # no route beats it as the crow flies
+
+
+class Traffic(NamedTuple):
+    clock: Records  # one row
+    totals: Records  # one row
+    bodies: Records
+    moved: Records  # the bodies after motion, before they are put back in order
+    plans: Records
+    orders: Records
+    requests: Records
+    occupants: Records
+    lanes: Records
+    movements: Records
+    junctions: Records
+    busy_origins: Array  # roads with trips waiting

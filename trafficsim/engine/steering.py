@@ -1,0 +1,164 @@
+"""Give each vehicle its action, and let the shield judge each action on its own."""
+
+from trafficsim.engine.causes import cause_to_stop, remember, waits_for_gap
+from trafficsim.engine.codes import ACTION_COUNT, NOTHING, Action, Body, Cause, Claim, Collision, Side, Source
+from trafficsim.engine.crashes import collide
+from trafficsim.engine.facts import BIT, MASK
+from trafficsim.engine.kernel import Record, kernel, phase
+from trafficsim.engine.krauss import braked, overshoots
+from trafficsim.engine.luck import Purpose, chance
+from trafficsim.engine.neighbours import gap_in, has_lane, is_safe, lane_beside, swap_partner
+from trafficsim.engine.network import Network
+from trafficsim.engine.right_of_way import enters_conflicts, hold_point_m, is_busy, must_yield
+from trafficsim.engine.state import Physics, Routes, Rules, Table, Traffic
+from trafficsim.engine.watchdog import strike, watch_standing
+
+INDICATING_MPS = 3.0  # a vehicle asks to be let in once it is this slow
+# Within a junction, requests are served in this order, and then by trip.
+_LANE_CHANGE, _CLEARING, _LOWEST_RANK = 0, 1, 255
+
+
+@phase
+def steer(network: Network, traffic: Traffic, routes: Routes, table: Table, physics: Physics, rules: Rules) -> None:
+    clock = traffic.clock[0]
+    clock.requests = 0
+    for slot in range(clock.bodies):
+        car, plan = traffic.bodies[slot], traffic.plans[slot]
+        situation = plan.situation
+        if situation == NOTHING or car.kind != Body.VEHICLE:
+            continue
+        entry = table.entries[car.entry]
+        entry.decisions += 1
+        choice = traffic.orders[slot] if rules.per_vehicle else table.answers[car.entry]
+        car.source = choice.source
+        if entry.banned or car.until_tick > clock.tick:
+            choice, car.source = table.fallbacks[car.entry], Source.WATCHDOG
+        car.action = choice.action if choice.action != NOTHING else _draw(choice, car, clock.tick, rules)
+
+        vetoed = False
+        if car.action == Action.CHANGE_LEFT or car.action == Action.CHANGE_RIGHT:
+            vetoed = _try_lane_change(network, traffic, routes, slot, physics, rules)
+        elif car.action != Action.STOP and situation & MASK.kind:
+            vetoed = _try_junction(network, traffic, routes, slot, physics, rules)
+        elif car.action == Action.LEFT or car.action == Action.RIGHT:
+            vetoed = _hit_kerb(traffic, routes, car, rules)
+        if vetoed:
+            car.action = Action.STOP
+        if car.action == Action.STOP:
+            _stop(network, car, plan, vetoed, physics, rules)
+        if not situation & MASK.moving and car.kind == Body.VEHICLE:
+            watch_standing(traffic, car, entry, rules)
+        if vetoed:
+            car.source = Source.SHIELD
+            traffic.totals[0].vetoes += 1
+            routes.trips[car.trip].vetoes += 1
+            strike(traffic, routes, car, rules)
+        indicates = waits_for_gap(situation) and car.speed_mps < INDICATING_MPS and not situation & MASK.solid_line
+        car.indicating = (situation & MASK.needed_lane) // BIT.needed_lane if indicates else 0
+
+
+@kernel
+def _draw(choice: Record, car: Record, tick: int, rules: Rules) -> int:
+    luck = chance(rules.seed, car.trip, tick, Purpose.ACTION)
+    action = 0
+    for index in range(ACTION_COUNT - 1):
+        action += luck >= choice.cumulative[index]
+    return action
+
+
+@kernel
+def _stop(network: Network, car: Record, plan: Record, vetoed: bool, physics: Physics, rules: Rules) -> None:
+    """At a junction there is nothing to do: motion halts every vehicle that has no claim."""
+    if plan.situation & MASK.last_chance:
+        plan.hold_m = network.lanes[car.lane].solid_from_m
+    elif not plan.situation & MASK.kind:
+        plan.speed_mps = min(plan.speed_mps, braked(car.speed_mps, physics))
+    if not (plan.situation & MASK.moving or car.halt_remembered):
+        car.halt_remembered = True
+        remember(car, Action.STOP, Cause.VETO if vetoed else cause_to_stop(plan.situation), rules)
+
+
+@kernel
+def _hit_kerb(traffic: Traffic, routes: Routes, car: Record, rules: Rules) -> bool:
+    """Like each `_try`, this returns whether the shield vetoed the action."""
+    if not rules.shield:
+        collide(traffic, routes, car, car, Collision.KERB, rules)
+    return rules.shield
+
+
+@kernel
+def _try_lane_change(
+    network: Network, traffic: Traffic, routes: Routes, slot: int, physics: Physics, rules: Rules
+) -> bool:
+    car = traffic.bodies[slot]
+    lane = network.lanes[car.lane]
+    side = Side.LEFT if car.action == Action.CHANGE_LEFT else Side.RIGHT
+    if car.claim != Claim.NONE or not has_lane(lane, side) or car.position_m < car.length_m:
+        return _hit_kerb(traffic, routes, car, rules)
+    target = lane_beside(car.lane, side)
+    gap = gap_in(traffic, target, car)
+    partner = swap_partner(network, traffic, gap, car, side)
+    if partner == NOTHING and not is_safe(traffic, gap, car, physics):
+        if rules.shield:
+            return True
+        struck = gap.leader if gap.ahead_m < 0 else gap.follower if gap.behind_m < 0 else NOTHING
+        if struck != NOTHING:
+            collide(traffic, routes, car, traffic.bodies[struck], Collision.SIDE_SWIPE, rules)
+            return False
+    request = _request(traffic, slot, lane, _LANE_CHANGE)
+    request.lane, request.partner = target, partner
+    return False
+
+
+@kernel
+def _try_junction(
+    network: Network, traffic: Traffic, routes: Routes, slot: int, physics: Physics, rules: Rules
+) -> bool:
+    car = traffic.bodies[slot]
+    lane = network.lanes[car.lane]
+    index = _movement_labelled(network, car, lane, car.action + 1)
+    if index == NOTHING:
+        return _hit_kerb(traffic, routes, car, rules)
+    if not overshoots(traffic.plans[slot].speed_mps, hold_point_m(network, car, lane) - car.position_m, physics):
+        return False
+    if slot > traffic.lanes[car.lane].first:
+        leader = traffic.bodies[slot - 1]
+        if leader.claim != Claim.THROUGH and not leader.arriving:  # claims are granted in driving order
+            return False
+    movement, cuts_off = network.movements[index], False
+    if enters_conflicts(car, movement):
+        busy = is_busy(network, traffic, index, traffic.junctions[lane.junction])
+        if busy and rules.shield:
+            return True
+        cuts_off = busy or must_yield(network, traffic, index, car, physics)
+    request = _request(traffic, slot, lane, _CLEARING if car.claim else _LOWEST_RANK - movement.rank)
+    request.lane, request.movement, request.cuts_off = NOTHING, index, cuts_off
+    return False
+
+
+@kernel
+def _movement_labelled(network: Network, car: Record, lane: Record, turn: int) -> int:
+    """The route's movement if it has this label, else the nearest that has, else NOTHING."""
+    if car.movement == NOTHING or network.movements[car.movement].turn == turn:
+        return int(car.movement)
+    nearest = NOTHING
+    if car.claim == Claim.NONE:
+        for index in range(lane.first_movement, lane.first_movement + network.roads[lane.road].exit_count):
+            nearer = nearest == NOTHING or abs(index - car.movement) < abs(nearest - car.movement)
+            if network.movements[index].turn == turn and nearer:
+                nearest = index
+    return nearest
+
+
+@kernel
+def _request(traffic: Traffic, slot: int, lane: Record, precedence: int) -> Record:
+    """Add a request, keeping them sorted. Slots come junction by junction, so it never has far to go."""
+    order = lane.junction << 40 | precedence << 32 | traffic.bodies[slot].trip
+    place = traffic.clock[0].requests
+    traffic.clock[0].requests += 1
+    while place and traffic.requests[place - 1].order > order:
+        traffic.requests[place] = traffic.requests[place - 1]
+        place -= 1
+    request = traffic.requests[place]
+    request.order, request.slot = order, slot
+    return request

@@ -1,0 +1,56 @@
+"""Hand a vehicle, or a whole situation, to the fallback driver when its own driver keeps failing."""
+
+from trafficsim.engine.causes import cause_to_stop, is_blocked
+from trafficsim.engine.codes import Action, Cause, Source, Violation
+from trafficsim.engine.facts import MASK
+from trafficsim.engine.kernel import Record, kernel
+from trafficsim.engine.state import Routes, Rules, Traffic
+
+STRIKE_MEMORY_S = 60  # a clean spell this long wipes the slate
+
+
+@kernel
+def count_violation(traffic: Traffic, routes: Routes, car: Record, violation: Violation, rules: Rules) -> None:
+    traffic.totals[0].violations[violation.value] += 1
+    routes.trips[car.trip].violations += 1
+    strike(traffic, routes, car, rules)
+
+
+@kernel
+def strike(traffic: Traffic, routes: Routes, car: Record, rules: Rules) -> None:
+    """Note a veto or a violation."""
+    trip, tick = routes.trips[car.trip], traffic.clock[0].tick
+    if rules.watchdog and car.until_tick <= tick:
+        trip.strikes = 1 if tick - trip.strike_tick > STRIKE_MEMORY_S else trip.strikes + 1
+        trip.strike_tick = tick
+        if trip.strikes >= rules.strikes:
+            trip.strikes = 0
+            _hand_over(traffic, car, rules)
+
+
+@kernel
+def watch_standing(traffic: Traffic, car: Record, entry: Record, rules: Rules) -> None:
+    """Count the seconds for which a standing vehicle could have gone and didn't."""
+    if not _idles(entry.situation, car.action):
+        return
+    car.stalled_s += 1
+    if rules.watchdog and car.stalled_s >= rules.stall_s and car.source != Source.WATCHDOG:
+        car.stalled_s = 0
+        _hand_over(traffic, car, rules)
+        entry.stalls += 1
+        entry.banned = entry.stalls >= rules.stalls_to_ban
+
+
+@kernel
+def _idles(situation: int, action: int) -> bool:
+    if situation & MASK.kind:
+        going = action == Action.FORWARD or action == Action.LEFT or action == Action.RIGHT
+    else:
+        going = action != Action.STOP and not (action == Action.FORWARD and is_blocked(situation))
+    return not going and cause_to_stop(situation) == Cause.NONE
+
+
+@kernel
+def _hand_over(traffic: Traffic, car: Record, rules: Rules) -> None:
+    car.until_tick = traffic.clock[0].tick + 1 + rules.handover_s
+    traffic.totals[0].handovers += 1

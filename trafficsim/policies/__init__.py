@@ -1,0 +1,1 @@
+"""Drivers: whatever maps situations to actions."""

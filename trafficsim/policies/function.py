@@ -1,0 +1,76 @@
+"""A pure function of the situation as a driver. It is asked once, and the table does the rest."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from trafficsim.engine.codes import ACTION_COUNT, ACTIONS, Source
+from trafficsim.engine.facts import FACTS_MASK, Situation, unpack
+from trafficsim.errors import InputError, suggestion
+from trafficsim.policies.choices import Choice, Sighting, drawn
+from trafficsim.policies.user_code import call
+
+Drive = Callable[[Situation], Any]
+
+
+class FunctionDriver:
+    def __init__(self, name: str, drive: Drive, *, builtin: bool = False) -> None:
+        """Built-in functions are known to be pure and to ignore memory."""
+        self.name, self._drive, self._builtin = name, drive, builtin
+        self._known: dict[int, Choice] = {}
+        self._asked: list[int] = []
+
+    def answer(self, sightings: Sequence[Sighting]) -> list[Choice]:
+        mask = FACTS_MASK if self._builtin else -1
+        return [self._known.get(key := sighting.situation & mask) or self._learn(key) for sighting in sightings]
+
+    def _learn(self, situation: int) -> Choice:
+        choice = self._known[situation] = self._ask(situation)
+        if not self._builtin:
+            self._asked.append(situation)
+            # Asking again at once catches chance; asking about an older situation catches state.
+            for again in (situation, self._asked[len(self._asked) // 2]):
+                if self._ask(again) != self._known[again]:
+                    raise InputError(
+                        f"The driver {self.name} answered the same situation in two ways: {unpack(again)}.\n"
+                        "Its answers are shared by all vehicles, so it must be pure. For chance, return "
+                        "probabilities. For state, use @trafficsim.per_vehicle, which takes arrays each tick."
+                    )
+        return choice
+
+    def _ask(self, packed: int) -> Choice:
+        situation = unpack(packed)
+        returned = call(self._drive, self.name, situation)
+        try:
+            return _choice(returned)
+        except ValueError as error:
+            raise InputError(
+                f"The driver {self.name} returned {returned!r}: {error}\nIt was given {situation}."
+            ) from None
+
+
+def action_code(action: object) -> int:
+    if isinstance(action, str) and action in ACTIONS:
+        return ACTIONS.index(action)
+    if isinstance(action, Integral) and not isinstance(action, bool) and 0 <= int(action) < ACTION_COUNT:
+        return int(action)
+    hint = suggestion(str(action).lower(), ACTIONS) or f" The actions are {', '.join(ACTIONS)}."
+    raise ValueError(f"{action!r} isn't an action.{hint}")
+
+
+def _choice(returned: Any) -> Choice:
+    if isinstance(returned, Mapping):
+        weights = [0.0] * ACTION_COUNT
+        for action, probability in returned.items():
+            weights[action_code(action)] = probability
+    elif isinstance(returned, list | tuple | np.ndarray) and np.ndim(returned):
+        weights = list(returned)
+    else:
+        return Choice(action_code(returned), Source.DRIVER)
+    usable = len(weights) == ACTION_COUNT and all(isinstance(weight, Real) and weight >= 0 for weight in weights)
+    if not usable or not math.isclose(sum(weights), 1, abs_tol=1e-3):
+        raise ValueError(f"probabilities must be {ACTION_COUNT} numbers, none negative, that sum to 1.")
+    return drawn(weights, Source.DRIVER)

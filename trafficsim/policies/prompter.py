@@ -1,0 +1,89 @@
+"""Situations into questions, by a wording and the scenario's settings."""
+
+from collections import Counter
+from functools import cache
+
+from trafficsim.engine.codes import ACTIONS
+from trafficsim.engine.facts import FACTS_MASK, MEMORY_SHIFT, Manoeuvre, unpack_facts, unpack_memory
+from trafficsim.engine.kernel import Records
+from trafficsim.engine.view import unpack_view
+from trafficsim.errors import InputError
+from trafficsim.policies.wording import Example, load_wording
+from trafficsim.scenarios.schema import Scenario
+from trafficsim.scheduler.messages import Question
+
+ACTION_TOKENS = 16  # allowed for the action and its label, when the model writes its whole reply
+
+
+class Prompter:
+    """A question is a pure function of the situation, so situations that read the same share one."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.settings = settings = scenario.llm
+        self.wording = wording = load_wording(settings.wording)
+        self._manoeuvres, layout = scenario.driver.memory, wording.layout
+        if (settings.examples or 0) > len(wording.examples):
+            raise InputError(
+                f"llm.examples is {settings.examples}, but {settings.wording} has {len(wording.examples)}."
+            )
+        parts = [wording.role.strip(), *map(self._example, wording.examples[: settings.examples])]
+        self.prefix = "".join(part + layout.between_examples for part in parts if part)
+
+        # A tokeniser joins a space to the word after it, so a question never ends in one.
+        self._action_cue, self._reason_cue = layout.action.rstrip(" "), layout.reason.rstrip(" ")
+        space = layout.action.removeprefix(self._action_cue)
+        self.options = tuple(space + wording.actions[action][0] for action in ACTIONS)
+        self._facts_text = cache(lambda facts: self._sentences(unpack_facts(facts)))
+        self._memory_text = cache(lambda memory: self._recollection(unpack_memory(memory)))
+
+    def describe(self, situation: int, view: int) -> str:
+        """The situation in words: all of a question but the prefix and the cue."""
+        memory, facts = self._memory_text(situation >> MEMORY_SHIFT), self._facts_text(situation & FACTS_MASK)
+        return (self._picture(view) if self.settings.view else "") + self.wording.layout.situation + memory + facts
+
+    def by_use(self, entries: Records) -> list[tuple[str, int]]:
+        """The distinct descriptions of these table entries, with the vehicle-ticks that each decided, most first."""
+        decisions: Counter[str] = Counter()
+        for situation, view, count in entries[["situation", "surroundings", "decisions"]].tolist():
+            decisions[self.describe(situation, view)] += count
+        return decisions.most_common()
+
+    def question(self, description: str) -> Question:
+        settings = self.settings
+        text = description + (self._reason_cue if settings.reason_first else self._action_cue)
+        if settings.free_text:
+            return Question(self.prefix, text, write_tokens=settings.reason_tokens + ACTION_TOKENS)
+        if settings.reason_first:
+            return Question(self.prefix, text, self.options, settings.reason_tokens, self._action_cue)
+        return Question(self.prefix, text, self.options)
+
+    def reason_question(self, question: Question, action: int) -> Question:
+        """Asks for the reason of an action that is already chosen, so that writing it can't change that."""
+        text = question.text + self.options[action] + self.wording.layout.after_action + self._reason_cue
+        return Question(self.prefix, text, write_tokens=self.settings.reason_tokens)
+
+    def _example(self, example: Example) -> str:
+        layout, situation = self.wording.layout, example.situation(self._manoeuvres)
+        action = layout.action + self.wording.actions[example.action][0] + layout.after_action
+        reason = layout.reason + example.reason
+        reply = reason + action if self.settings.reason_first else action + reason
+        return layout.situation + self._recollection(situation.memory) + self._sentences(vars(situation)) + reply
+
+    def _sentences(self, facts: dict[str, object]) -> str:
+        said = [sentence.say for sentence in self.wording.sentences if sentence.applies(facts)]
+        return self.wording.layout.between_sentences.join(said)
+
+    def _recollection(self, manoeuvres: tuple[Manoeuvre, ...]) -> str:
+        memory = self.wording.memory
+        return "".join(
+            (memory.earlier if age else memory.latest)
+            .replace("{action}", memory.actions[action])
+            .replace("{cause}", memory.causes[cause])
+            + self.wording.layout.between_sentences
+            for age, (action, cause) in enumerate(manoeuvres)
+        )
+
+    def _picture(self, view: int) -> str:
+        cells = self.wording.view.cells
+        rows = [" ".join(cells[cell.name.lower()] for cell in row) for row in unpack_view(view)]
+        return "\n".join([self.wording.view.legend, *rows, ""])

@@ -1,0 +1,149 @@
+"""A wording file: every word that a model is shown, and the words that its replies are read by."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from trafficsim._files import Table, read_toml, validate
+from trafficsim.engine.codes import ACTIONS, Cause, names
+from trafficsim.engine.facts import FACTS, Manoeuvre, Situation
+from trafficsim.errors import InputError, suggestion
+
+BUNDLED = Path(__file__).with_name("wordings")
+REMEMBERED_ACTIONS = tuple(action for action in ACTIONS if action != "forward")
+CELLS = ("off_road", "free", "vehicle", "blockage", "junction", "you")
+_VALUES = {fact.name: fact.values for fact in FACTS}
+
+
+def _check(word: object, known: Iterable[object], what: str) -> None:
+    known = list(known)
+    if word not in known:
+        spelt = [str(each).lower() for each in known]
+        raise ValueError(f"{word!r} isn't {what}.{suggestion(str(word), spelt) or ' Use ' + ', '.join(spelt) + '.'}")
+
+
+def _facts(facts: dict[str, Any]) -> dict[str, Any]:
+    for name, value in facts.items():
+        _check(name, _VALUES, "a fact")
+        _check(value, _VALUES[name], f"a value of {name}")
+    return facts
+
+
+def _conditions(conditions: dict[str, Any]) -> dict[str, Any]:
+    """Each fact with the list of values that match."""
+    listed = {name: values if isinstance(values, list) else [values] for name, values in conditions.items()}
+    for name, values in listed.items():
+        _check(name, _VALUES, "a fact")
+        for value in values:
+            _facts({name: value})
+    return listed
+
+
+def _exactly(keys: tuple[str, ...]) -> AfterValidator:
+    def has_each(table: dict[str, Any]) -> dict[str, Any]:
+        for key in table:
+            _check(key, keys, "a key here")
+        if missing := [key for key in keys if key not in table]:
+            raise ValueError(f"{missing[0]} is missing.")
+        return table
+
+    return AfterValidator(has_each)
+
+
+Word = Annotated[str, StringConstraints(pattern=r"\w")]
+Conditions = Annotated[dict[str, Any], AfterValidator(_conditions)]
+
+
+class Layout(Table):
+    """Each label comes with the spaces, full stops and line breaks around it."""
+
+    situation: str
+    action: Word
+    reason: Word
+    after_action: str
+    between_sentences: str
+    between_examples: str
+
+
+class Sentence(Table):
+    say: str
+    when: Conditions = {}
+    unless: list[Conditions] = []
+
+    def applies(self, facts: dict[str, Any]) -> bool:
+        def hold(conditions: dict[str, Any]) -> bool:
+            return all(facts[name] in values for name, values in conditions.items())
+
+        return hold(self.when) and not any(map(hold, self.unless))
+
+
+class Memory(Table):
+    latest: str  # with {action} and {cause}
+    earlier: str
+    actions: Annotated[dict[str, str], _exactly(REMEMBERED_ACTIONS)]
+    causes: Annotated[dict[str, str], _exactly(names(Cause))]
+
+
+class View(Table):
+    legend: str
+    cells: Annotated[dict[str, str], _exactly(CELLS)]
+
+
+class Reading(Table):
+    fillers: list[Word] = []  # words that may stand around an action without changing it
+    connectors: list[Word] = []  # words after which an explanation follows
+
+
+class Example(Table):
+    facts: Annotated[dict[str, Any], AfterValidator(_facts)]
+    memory: list[Annotated[list[str], Field(min_length=2, max_length=2)]] = []
+    action: str
+    reason: str
+
+    @model_validator(mode="after")
+    def _uses_known_words(self) -> Self:
+        _check(self.action, ACTIONS, "an action")
+        for action, cause in self.memory:
+            _check(action, REMEMBERED_ACTIONS, "a manoeuvre")
+            _check(cause, names(Cause), "a cause")
+        return self
+
+    def situation(self, manoeuvres: int) -> Situation:
+        return Situation(**self.facts, memory=tuple(Manoeuvre(*pair) for pair in self.memory[:manoeuvres]))
+
+
+class Wording(Table):
+    format: Literal[1]
+    role: str
+    sentences: list[Sentence] = Field(min_length=1)
+    examples: list[Example] = []
+    layout: Layout
+    # The first word of each is the one that the model is offered; the others are understood too.
+    actions: Annotated[dict[str, Annotated[list[Word], Field(min_length=1)]], _exactly(ACTIONS)]
+    memory: Memory
+    view: View
+    reading: Reading = Reading()
+
+    @model_validator(mode="after")
+    def _has_distinct_action_words(self) -> Self:
+        words = [word.casefold() for words in self.actions.values() for word in words]
+        if twice := [word for word in words if words.count(word) > 1]:
+            raise ValueError(f"under [actions], {twice[0]!r} is given twice.")
+        return self
+
+
+def wording_path(name: str) -> Path:
+    if name.lower().endswith(".toml"):
+        return Path(name).expanduser()
+    known = sorted(path.stem for path in BUNDLED.glob("*.toml"))
+    if name not in known:
+        hint = suggestion(name, known) or f" Use {', '.join(known)} or a .toml file."
+        raise InputError(f"llm.wording: there is no wording {name!r}.{hint}")
+    return BUNDLED / f"{name}.toml"
+
+
+def load_wording(name: str) -> Wording:
+    path = wording_path(name)
+    return validate(Wording, read_toml(path, "the wording"), lambda place: str(path))

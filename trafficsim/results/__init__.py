@@ -1,0 +1,1 @@
+"""What a run leaves behind: its metrics, its summary and its folder."""

@@ -1,0 +1,102 @@
+"""The run folder."""
+
+import csv
+import json
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomli_w
+
+from trafficsim.engine.kernel import Array
+from trafficsim.errors import InputError, TrafficsimError
+from trafficsim.results.metrics import tick_columns, trip_columns
+from trafficsim.results.record import RunRecord
+
+RUNS = Path("runs")
+SCENARIO_FILE = "scenario.toml"
+ROWS_AT_ONCE = 50_000
+
+
+def claim_folder(out: str | os.PathLike[str] | None, scenario: str, driver: str) -> Path:
+    """Make a folder that no other run has written to, or will."""
+    label = re.sub(r"\W+", "-", f"{scenario} {driver.rpartition(':')[2]} {datetime.now():%Y%m%d-%H%M%S}")
+    folder = RUNS / label if out is None else Path(out).expanduser()
+    try:
+        attempt = 1
+        while not _claim(folder):
+            if out is not None:
+                raise InputError(
+                    f"{folder} isn't empty, and a run never overwrites. Name another folder, or remove it."
+                )
+            attempt += 1
+            folder = RUNS / f"{label}-{attempt}"
+    except OSError as error:
+        raise InputError(f"Can't make the run folder {folder}: {error.strerror}.") from error
+    return folder
+
+
+def release_folder(folder: Path) -> None:
+    """Undo `claim_folder`, for a run that never started."""
+    with suppress(OSError):
+        (folder / SCENARIO_FILE).unlink()
+        folder.rmdir()
+
+
+def write_folder(folder: Path, record: RunRecord, summary: Mapping[str, Any]) -> None:
+    """The summary comes last, so a folder that has one is whole."""
+    resolved = record.scenario.model_dump(exclude_none=True)
+    try:
+        for file in record.inputs:
+            resolved[file.table][file.key] = file.copy_name
+            _write(folder / file.copy_name, file.text)
+        _write(folder / SCENARIO_FILE, tomli_w.dumps(resolved))
+        _write_csv(folder / "trips.csv", trip_columns(record.engine, record.scenario.metrics))
+        _write_csv(folder / "ticks.csv", tick_columns(record.engine))
+        questions = record.llm.transcript(record.engine.entries) if record.llm else []
+        _write(folder / "questions.jsonl", "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in questions))
+        if record.llm:
+            _write(folder / "prefix.txt", record.llm.prompter.prefix)
+        _write(folder / "summary.json", json.dumps(summary, indent=2, allow_nan=False) + "\n")
+    except OSError as error:
+        raise TrafficsimError(f"Can't write the run folder {folder}: {error.strerror}.") from error
+
+
+def _claim(folder: Path) -> bool:
+    folder.mkdir(parents=True, exist_ok=True)
+    if any(folder.iterdir()):
+        return False
+    try:
+        (folder / SCENARIO_FILE).touch(exist_ok=False)
+    except FileExistsError:  # another run got there first
+        return False
+    return True
+
+
+def _write(path: Path, text: str) -> None:
+    path.write_text(text, "utf-8", errors="backslashreplace", newline="")
+
+
+def _write_csv(path: Path, columns: Mapping[str, Array]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(columns)
+        for first in range(0, max(map(len, columns.values())), ROWS_AT_ONCE):
+            cells = [_cells(column[first : first + ROWS_AT_ONCE]) for column in columns.values()]
+            writer.writerows(zip(*cells, strict=True))
+
+
+def _cells(column: Array) -> list[Any]:
+    """Whole numbers lose their point, and NaN becomes an empty cell."""
+    if column.dtype.kind != "f":
+        return list(column.tolist())
+    missing = np.isnan(column)
+    numbers = np.where(missing, 0, column).round(3)
+    cells = (numbers if (numbers % 1).any() else numbers.astype(np.int64)).astype(object)
+    cells[missing] = None
+    return list(cells)

@@ -1,0 +1,81 @@
+"""The trips of a run: those under way at the start, then the random or listed ones."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from trafficsim.engine.engine import PLACE, Trips
+from trafficsim.engine.kernel import Array, Records
+from trafficsim.engine.network import City
+from trafficsim.errors import InputError
+from trafficsim.scenarios.places import Gazetteer
+from trafficsim.scenarios.schema import Scenario
+from trafficsim.scenarios.trip_list import read_trip_list
+
+_PLACES, _DESTINATIONS, _TRIPS = range(3)  # random streams
+
+
+def build_trips(scenario: Scenario, city: City, obstacles: Records) -> Trips:
+    early = _under_way(scenario, city, obstacles)
+    later = _listed(Path(scenario.demand.trips), city) if scenario.demand.trips else _random(scenario, city)
+    return Trips(
+        np.concatenate([early.depart_s, later.depart_s]),
+        np.concatenate([early.origins, later.origins]),
+        np.concatenate([early.stop_counts, later.stop_counts]),
+        np.concatenate([early.stops, later.stops]),
+        early.under_way,
+    )
+
+
+def _bits(seed: int, stream: int, count: int) -> Array:
+    """Raw bits, since numpy keeps those the same between versions, but not its distributions."""
+    return (np.random.PCG64([seed, stream]).random_raw(count) >> np.uint64(1)).astype(np.int64)
+
+
+def _elsewhere(origins: Array, bits: Array, city: City) -> Array:
+    junctions = len(city.junction_names)
+    return np.asarray((origins + 1 + bits % (junctions - 1)) % junctions)
+
+
+def _random(scenario: Scenario, city: City) -> Trips:
+    rate = scenario.demand.trips_per_s or 0
+    count = math.ceil(round(rate * scenario.duration_s, 9))
+    bits = _bits(scenario.seed, _TRIPS, 2 * count)
+    origins = bits[0::2] % len(city.junction_names)
+    depart_s = np.floor(np.round(np.arange(count) / (rate or 1), 9))
+    return Trips(depart_s, origins, np.ones(count, np.int64), _elsewhere(origins, bits[1::2], city))
+
+
+def _listed(path: Path, city: City) -> Trips:
+    listed = read_trip_list(path.expanduser(), Gazetteer(city))
+    return Trips(
+        np.array([trip.depart_s for trip in listed], np.float64),
+        np.array([trip.origin for trip in listed], np.int64),
+        np.array([len(trip.stops) for trip in listed], np.int64),
+        np.array([stop for trip in listed for stop in trip.stops], np.int64),
+    )
+
+
+def _under_way(scenario: Scenario, city: City, obstacles: Records) -> Trips:
+    """Vehicles on a random choice of the spots that a standing queue would fill."""
+    count, vehicle, lanes = scenario.demand.initial_vehicles, scenario.vehicle, city.network.lanes
+    space_m = vehicle.length_m + vehicle.min_gap_m
+    per_lane = (lanes["solid_from_m"] // space_m).astype(np.int64) if count else np.zeros(len(lanes), np.int64)
+    firsts = np.cumsum(per_lane) - per_lane
+    free = np.ones(per_lane.sum(), bool)
+    for lane, front_m, length_m in obstacles.tolist():
+        spots = free[firsts[lane] :][: per_lane[lane]]
+        spots[int((front_m - length_m - vehicle.min_gap_m) // space_m) : math.ceil(front_m / space_m)] = False
+    if count > free.sum():
+        raise InputError(f"demand.initial_vehicles is {count:,}, but only {free.sum():,} fit on the roads.")
+
+    lots = _bits(scenario.seed, _PLACES, int(free.sum()))
+    chosen = np.sort(np.flatnonzero(free)[np.argpartition(lots, count - 1)[:count]]) if count else lots
+    places = np.zeros(count, PLACE)
+    places["lane"] = np.searchsorted(firsts + per_lane, chosen, side="right")
+    places["position_m"] = (chosen - firsts[places["lane"]] + 1) * space_m
+    places["length_m"] = vehicle.length_m
+    origins = city.network.roads["start"][lanes["road"][places["lane"]]]
+    destinations = _elsewhere(origins, _bits(scenario.seed, _DESTINATIONS, count), city)
+    return Trips(np.zeros(count), origins, np.ones(count, np.int64), destinations, places)

@@ -1,0 +1,79 @@
+"""From a name or a file, and any settings given beside it, to a checked scenario."""
+
+import copy
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from trafficsim._files import Place, read_toml, validate
+from trafficsim.errors import InputError, suggestion
+from trafficsim.scenarios.schema import Scenario
+
+BUNDLED = Path(__file__).with_name("bundled")
+_RIVALS = {"demand.trips": "trips_per_s", "demand.trips_per_s": "trips"}
+
+
+def bundled_names() -> list[str]:
+    return sorted(path.stem for path in BUNDLED.glob("*.toml"))
+
+
+def load_scenario(source: str | os.PathLike[str], settings: Mapping[str, Any]) -> Scenario:
+    """`settings` maps keys like "grid.lanes" to values. Their paths start from the working folder."""
+    path = _locate(os.fspath(source))
+    data = read_toml(path, "the scenario")
+    _anchor_paths(data, path.absolute().parent)
+    for key, value in settings.items():
+        _set(data, key, os.fspath(value) if isinstance(value, os.PathLike) else _plain(value))
+
+    def origin_of(place: Place) -> str:
+        for key in settings:
+            if place and all(str(part) == name for part, name in zip(place, key.split("."), strict=False)):
+                return f"The setting {key}"
+        return os.fspath(source)
+
+    return validate(Scenario, data, origin_of)
+
+
+def _locate(source: str) -> Path:
+    if source in bundled_names():
+        return BUNDLED / f"{source}.toml"
+    path = Path(source).expanduser()
+    if not path.suffix and not path.is_file():
+        names = bundled_names()
+        hint = suggestion(source, names) or f" The bundled ones are {', '.join(names)}."
+        raise InputError(f"There is no scenario file or bundled scenario {source!r}.{hint}")
+    return path
+
+
+def _anchor_paths(data: dict[str, Any], folder: Path) -> None:
+    """A path in a file starts from that file's folder."""
+    looks_like_path = {
+        ("demand", "trips"): bool,
+        ("driver", "name"): lambda value: ".py:" in value,
+        ("driver", "fallback"): lambda value: ".py:" in value,
+        ("llm", "wording"): lambda value: value.lower().endswith(".toml"),
+        ("llm", "model"): lambda value: value and (folder / value).is_dir(),
+    }
+    for (table, key), is_path in looks_like_path.items():
+        value = data[table].get(key) if isinstance(data.get(table), dict) else None
+        if isinstance(value, str) and is_path(value):
+            data[table][key] = str(folder / Path(value).expanduser())
+
+
+def _plain(value: Any) -> Any:
+    """Take tuples and numpy's numbers, which sweeps produce, for what they mean."""
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else copy.deepcopy(value)
+
+
+def _set(data: dict[str, Any], key: str, value: Any) -> None:
+    *tables, name = key.split(".")
+    for table in tables:
+        data = data.setdefault(table, {})
+        if not isinstance(data, dict):
+            raise InputError(f"The setting {key}: {table} isn't a table, so it can only be set whole.")
+    if key in _RIVALS:
+        data.pop(_RIVALS[key], None)
+    data[name] = value

@@ -1,0 +1,48 @@
+"""A scheduler and its worker on an event loop of their own, for callers that aren't async."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+
+from trafficsim.scheduler.messages import Answer, Model, Question, Reply
+from trafficsim.scheduler.queues import InProcessQueue
+from trafficsim.scheduler.scheduler import Scheduler
+from trafficsim.scheduler.store import Store
+from trafficsim.scheduler.worker import serve
+
+
+class Service:
+    """Having its own loop, it works the same in a script, a notebook or another program's loop."""
+
+    def __init__(self, model: Model, store: Path | None, is_readable: Callable[[Question, Reply], bool]) -> None:
+        self.model = model
+        self._store = Store(store, model.identity) if store else None
+        self._queue = InProcessQueue()
+        self.scheduler = Scheduler(self._queue, self._store, is_readable)
+        self._loop = asyncio.new_event_loop()
+        self._closing = asyncio.Event()
+        self._thread = threading.Thread(target=self._run, name="trafficsim-scheduler", daemon=True)
+        self._thread.start()
+
+    def submit(self, questions: Sequence[tuple[Question, int]]) -> Future[list[Answer]]:
+        return asyncio.run_coroutine_threadsafe(self.scheduler.ask(questions), self._loop)
+
+    def close(self) -> None:
+        if self._thread.is_alive():
+            self._loop.call_soon_threadsafe(self._closing.set)
+            self._thread.join()
+        self.model.close()
+        if self._store:
+            self._store.close()
+
+    def _run(self) -> None:
+        # On leaving, the runner cancels every task that is left.
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._serve_until_closed())
+
+    async def _serve_until_closed(self) -> None:
+        work = asyncio.gather(serve(self._queue, self.model), self.scheduler.collect(), return_exceptions=True)
+        await self._closing.wait()
+        work.cancel()
