@@ -15,6 +15,7 @@ from trafficsim._progress import Progress, silent
 from trafficsim.engine.codes import Source, Status
 from trafficsim.engine.engine import Engine
 from trafficsim.errors import InputError
+from trafficsim.policies.builtin import BUILTIN
 from trafficsim.policies.choices import Sighting
 from trafficsim.policies.fleet import Fleet, FleetDriver
 from trafficsim.policies.function import FunctionDriver
@@ -61,8 +62,8 @@ class Loop:
             self._recipe = Prompter(scenario) if by_model else python_driver(scenario.driver.name, function)
             self._inputs = read_inputs(scenario)
 
-    def start(self, *, view: bool = False) -> None:
-        """`view` makes the 7x7 view part of each situation, even if no model is there to see it."""
+    def start(self, *, as_for_model: bool = False) -> None:
+        """`as_for_model` makes situations what a model would get, whoever drives."""
         self._driver: FunctionDriver | FleetDriver | LlmDriver
         self._driver = self._llm_driver(self._recipe) if isinstance(self._recipe, Prompter) else self._recipe
         llm = self._driver if isinstance(self._driver, LlmDriver) else None
@@ -72,8 +73,12 @@ class Loop:
             self._report(COMPILING, 1, 1)
         with self.timing.add("setup_s"):
             per_vehicle = not llm.cache if llm else isinstance(self._driver, FleetDriver)
-            view = view or (llm is not None and self.scenario.llm.view)
-            self.engine = self._assembly.engine(view=view, per_vehicle=per_vehicle)
+            for_model = as_for_model or llm is not None
+            self.engine = self._assembly.engine(
+                memory=for_model or not {self._driver.name, self._fallback.name} <= BUILTIN.keys(),
+                view=for_model and self.scenario.llm.view,
+                per_vehicle=per_vehicle,
+            )
         _name_rejected_trips(self.engine)
         self.record = RunRecord(self.name, self.scenario, self._inputs, self.engine, llm, self.timing)
 
@@ -127,7 +132,7 @@ class Loop:
 
     @staticmethod
     def _sightings(entries: Any) -> list[Sighting]:
-        return [Sighting(situation, view, entered) for situation, view, entered, *_ in entries.tolist()]
+        return [Sighting(situation, view, waiting) for situation, view, waiting, *_ in entries.tolist()]
 
     def _llm_driver(self, prompter: Prompter) -> LlmDriver:
         if self._model is None:

@@ -29,7 +29,7 @@ def prompt(
         loop = make_loop(scenario, "rule", seed, duration, None, options.parse_settings(settings), progress=report)
         prompter = Prompter(loop.scenario)
         with closing(loop):
-            loop.start(view=loop.scenario.llm.view)
+            loop.start(as_for_model=True)
             loop.step(loop.scenario.duration_s)
     ranked = prompter.by_use(loop.engine.entries)
     shown = [(prompter.question(description), decisions) for description, decisions in ranked[: count or None]]

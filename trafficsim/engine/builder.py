@@ -124,7 +124,8 @@ def _movements(
     junction = np.repeat(np.arange(len(layouts)), sizes[kind])
     template = _starts(sizes)[kind[junction]] + np.arange(len(junction)) - _starts(sizes[kind])[junction]
     movements = templates[template]
-    movements["from_lane"] += np.searchsorted(lanes["junction"], junction)
-    movements["to_lane"] += roads["first_lane"][exits[junctions["first_exit"][junction] + ways_out[template]]]
-    movements["first_conflict"] += _starts(conflict_counts)[kind[junction]]
+    first_lanes_out = roads["first_lane"][exits[junctions["first_exit"][junction] + ways_out[template]]]
+    movements["from_lane"] = movements["from_lane"] + np.searchsorted(lanes["junction"], junction)
+    movements["to_lane"] = movements["to_lane"] + first_lanes_out
+    movements["first_conflict"] = movements["first_conflict"] + _starts(conflict_counts)[kind[junction]]
     return movements, conflicts

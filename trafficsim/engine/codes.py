@@ -112,6 +112,7 @@ class Body(IntEnum):
     VEHICLE = 0
     WRECK = 1
     OBSTACLE = 2
+    GONE = 3  # arrived or towed, until the tick ends
 
 
 class Claim(IntEnum):

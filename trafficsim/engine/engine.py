@@ -10,7 +10,7 @@ from trafficsim.engine.codes import NOTHING, Body, Status
 from trafficsim.engine.kernel import Array, Records, record
 from trafficsim.engine.network import MOST_EXITS, City, Network
 from trafficsim.engine.routing import plan_trips
-from trafficsim.engine.state import Physics, Routes, Rules, Traffic
+from trafficsim.engine.state import Physics, Plans, Routes, Rules, Sight, Traffic
 from trafficsim.engine.table import UNSEEN, grown, new_table
 from trafficsim.engine.tick import advance
 
@@ -39,7 +39,7 @@ class Engine:
         self, city: City, trips: Trips, obstacles: Records, physics: Physics, rules: Rules, ticks: int
     ) -> None:
         self.city, self.physics, self.rules = city, physics, rules
-        self.traffic = _empty_traffic(city.network, len(trips.depart_s) + len(obstacles))
+        self.traffic = _empty_traffic(city.network, len(trips.depart_s) + len(obstacles) + 1)
         self.routes = _unplanned_routes(city.network, trips, obstacles)
         self.table = new_table(FIRST_TABLE_SIZE)
         self.history = np.zeros(ticks, state.TOTALS)
@@ -83,7 +83,7 @@ class Engine:
 
     def deciding_slots(self) -> Array:
         """Mid-tick, the vehicles that need an action."""
-        return np.flatnonzero(self.traffic.plans["situation"][: self.clock["bodies"]] != NOTHING)
+        return self.traffic.deciders[: self.clock["deciders"]]
 
     def advance(self, until_tick: int) -> bool:
         """Whether it got there."""
@@ -101,7 +101,7 @@ class Engine:
             )
             if not self.clock["table_full"]:
                 return self.tick >= until_tick
-            self.table, self.clock["table_full"] = grown(self.table), False
+            self.table = grown(self.table)
 
     def state_hash(self) -> str:
         """A digest of where everything is and how each trip stands, but not of who decided."""
@@ -131,14 +131,19 @@ class Engine:
 
 
 def _empty_traffic(network: Network, slots: int) -> Traffic:
-    """There is a slot for every trip, but the system only commits the pages that get used."""
+    """There is a slot for every trip, but the system only commits the pages that get used. One slot is spare."""
     traffic = Traffic(
         clock=np.zeros(1, state.CLOCK),
         totals=np.zeros(1, state.TOTALS),
         bodies=np.zeros(slots, state.BODY),
         moved=np.zeros(slots, state.BODY),
-        plans=np.zeros(slots, state.PLAN),
+        sight=Sight._make(np.zeros(slots, dtype) for dtype in 6 * [np.float64] + 3 * [np.int64]),
+        plans=Plans(np.zeros(slots, np.int64), np.zeros(slots, np.float64), np.zeros(slots, np.float64)),
         orders=np.zeros(slots, state.CHOICE),
+        deciders=np.zeros(slots, np.uint32),
+        crossers=np.zeros(slots, np.uint32),
+        joiners=np.zeros(slots, np.uint32),
+        worklists=np.zeros((3, slots), np.uint32),
         requests=np.zeros(slots, state.REQUEST),
         occupants=np.zeros(2 * slots, state.OCCUPANT),
         lanes=np.zeros(len(network.lanes), state.LANE_STATE),

@@ -11,8 +11,9 @@ from trafficsim.engine.neighbours import gap_in, rear_m
 from trafficsim.engine.network import Network
 from trafficsim.engine.right_of_way import enters_conflicts, is_busy, mark_committed
 from trafficsim.engine.signals import signal_for
-from trafficsim.engine.state import Physics, Routes, Rules, Traffic
+from trafficsim.engine.state import Concern, Physics, Routes, Rules, Traffic
 from trafficsim.engine.watchdog import count_violation
+from trafficsim.engine.worklist import has, note_if
 
 
 @phase
@@ -26,7 +27,7 @@ def grant(network: Network, traffic: Traffic, routes: Routes, physics: Physics, 
             _claim(network, traffic, routes, request, physics, rules)
         elif request.partner != NOTHING:
             if _partner_agrees(traffic, place):
-                traffic.plans[request.slot].speed_mps = 0.0
+                traffic.plans.speed_mps[request.slot] = 0.0
                 _change_lane(network, traffic, routes, request, rules)
         elif not (rules.shield and _gap_taken(traffic, place, physics)):
             _take_gap(traffic, request, physics)
@@ -59,9 +60,9 @@ def _gap_taken(traffic: Traffic, place: int, physics: Physics) -> bool:
     car = traffic.bodies[request.slot]
     while place and _same_junction(traffic.requests[place - 1], request):
         place -= 1
-        slot = traffic.requests[place].slot
-        other = traffic.bodies[slot]
-        if traffic.plans[slot].lane == request.lane and other.lane != car.lane:
+        earlier = traffic.requests[place]
+        other = traffic.bodies[earlier.slot]
+        if earlier.granted and earlier.lane == request.lane and other.lane != car.lane:
             leader, follower = (other, car) if other.position_m > car.position_m else (car, other)
             # Neither has planned for the other, so there must be room for a tick at full throttle.
             fastest_mps = follower.speed_mps + physics.accel_mps2
@@ -75,13 +76,14 @@ def _gap_taken(traffic: Traffic, place: int, physics: Physics) -> bool:
 @kernel
 def _take_gap(traffic: Traffic, request: Record, physics: Physics) -> None:
     """The vehicle heeds its new leader, and those behind heed it, from this tick on."""
-    car, plan = traffic.bodies[request.slot], traffic.plans[request.slot]
+    car, speeds_mps = traffic.bodies[request.slot], traffic.plans.speed_mps
     gap = gap_in(traffic, request.lane, car)
-    plan.speed_mps = min(plan.speed_mps, following_speed(car.speed_mps, gap.ahead_m, gap.ahead_mps, physics))
+    safe_mps = following_speed(car.speed_mps, gap.ahead_m, gap.ahead_mps, physics)
+    speeds_mps[request.slot] = min(speeds_mps[request.slot], safe_mps)
     if gap.follower != NOTHING:
-        behind = traffic.plans[gap.follower]
-        behind.speed_mps = min(behind.speed_mps, following_speed(gap.behind_mps, gap.behind_m, car.speed_mps, physics))
-        behind.cut_in = True
+        safe_mps = following_speed(gap.behind_mps, gap.behind_m, car.speed_mps, physics)
+        speeds_mps[gap.follower] = min(speeds_mps[gap.follower], safe_mps)
+        traffic.sight.concerns[gap.follower] |= Concern.CUT_IN.value
     state = traffic.lanes[request.lane]
     if rear_m(car) < state.tail_m:
         state.tail_m, state.tail_mps = rear_m(car), car.speed_mps
@@ -89,33 +91,35 @@ def _take_gap(traffic: Traffic, request: Record, physics: Physics) -> None:
 
 @kernel
 def _change_lane(network: Network, traffic: Traffic, routes: Routes, request: Record, rules: Rules) -> None:
-    car, plan = traffic.bodies[request.slot], traffic.plans[request.slot]
-    plan.lane = request.lane
+    car, situation = traffic.bodies[request.slot], traffic.plans.situation[request.slot]
+    request.granted = True
     if request.lane > car.lane:
-        remember(car, Action.CHANGE_LEFT, cause_to_change(plan.situation, Side.LEFT), rules)
+        remember(car, Action.CHANGE_LEFT, cause_to_change(situation, Side.LEFT), rules)
     else:
-        remember(car, Action.CHANGE_RIGHT, cause_to_change(plan.situation, Side.RIGHT), rules)
+        remember(car, Action.CHANGE_RIGHT, cause_to_change(situation, Side.RIGHT), rules)
     if car.position_m > network.lanes[car.lane].solid_from_m:
         count_violation(traffic, routes, car, Violation.SOLID_LINE, rules)
 
 
 @kernel
 def _claim(network: Network, traffic: Traffic, routes: Routes, request: Record, physics: Physics, rules: Rules) -> None:
-    car, plan = traffic.bodies[request.slot], traffic.plans[request.slot]
+    car, situation = traffic.bodies[request.slot], traffic.plans.situation[request.slot]
     lane, movement = network.lanes[car.lane], network.movements[request.movement]
     junction = traffic.junctions[lane.junction]
     through = enters_conflicts(car, movement)
-    if plan.cut_in:
+    if has(traffic.sight.concerns[request.slot], Concern.CUT_IN):
         return
     if through and rules.shield and is_busy(network, traffic, request.movement, junction):
         return
     if car.claim == Claim.NONE:
         car.movement, car.claimed_on = request.movement, signal_for(movement, junction)
+        clock = traffic.clock[0]
+        clock.crossers = note_if(True, request.slot, traffic.crossers, clock.crossers)
     car.claim = Claim.THROUGH if through else Claim.TO_WAITING_POINT
     if through:
         mark_committed(network, traffic, car, lane, physics)
         if movement.turn != Turn.FORWARD:
             action = Action.LEFT if movement.turn == Turn.LEFT else Action.RIGHT
-            remember(car, action, cause_to_turn(plan.situation, movement.turn), rules)
+            remember(car, action, cause_to_turn(situation, movement.turn), rules)
     if request.cuts_off and car.claimed_on != Signal.RED:  # running the red is the offence then
         count_violation(traffic, routes, car, Violation.FAILURE_TO_YIELD, rules)

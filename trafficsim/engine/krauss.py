@@ -1,6 +1,8 @@
 """Car-following and braking, for ticks of one second. Perception and motion share this arithmetic."""
 
-from math import floor, sqrt
+from math import sqrt
+
+import numpy as np
 
 from trafficsim.engine.kernel import kernel
 from trafficsim.engine.state import Physics
@@ -19,18 +21,14 @@ def safe_speed(bumper_gap_m: float, leader_mps: float, physics: Physics) -> floa
 @kernel
 def following_speed(speed_mps: float, bumper_gap_m: float, leader_mps: float, physics: Physics) -> float:
     """The safe speed, if the brakes can reach it. If not, a vehicle hits its leader, but never passes through."""
-    safe_mps = safe_speed(bumper_gap_m, leader_mps, physics)
-    slowest_mps = speed_mps - physics.emergency_brake_mps2
-    if safe_mps >= slowest_mps:
-        return safe_mps
     impact_m = bumper_gap_m + max(leader_mps - physics.emergency_brake_mps2, 0.0) + physics.length_m / 2
-    return max(min(slowest_mps, impact_m), 0.0)
+    return max(safe_speed(bumper_gap_m, leader_mps, physics), min(speed_mps - physics.emergency_brake_mps2, impact_m))
 
 
 @kernel
 def stopping_distance(speed_mps: float, physics: Physics) -> float:
     """One tick's travel at this speed, then braking to a halt."""
-    braking_ticks = floor(speed_mps / physics.brake_mps2)
+    braking_ticks: float = np.floor(speed_mps * (1 / physics.brake_mps2))
     return (braking_ticks + 1) * (speed_mps - braking_ticks * physics.brake_mps2 / 2)
 
 
@@ -38,7 +36,7 @@ def stopping_distance(speed_mps: float, physics: Physics) -> float:
 def stopping_speed(distance_m: float, physics: Physics) -> float:
     """The fastest speed for this tick that still halts within the distance: `stopping_distance` inverted."""
     distance_m = max(distance_m, 0.0)
-    braking_ticks = floor(sqrt(0.25 + 2 * distance_m / physics.brake_mps2) - 0.5)
+    braking_ticks: float = np.floor(sqrt(0.25 + distance_m * (2 / physics.brake_mps2)) - 0.5)
     return distance_m / (braking_ticks + 1) + braking_ticks * physics.brake_mps2 / 2
 
 

@@ -1,11 +1,13 @@
 """The facts behind a lane change: which lane a vehicle needs, and which is faster."""
 
-from trafficsim.engine.codes import NOTHING, Body, Side
+from trafficsim.engine.codes import NOTHING, STANDING_MPS, Body, Claim, Side
+from trafficsim.engine.facts import BIT
 from trafficsim.engine.kernel import Record, kernel
 from trafficsim.engine.krauss import can_stop, overshoots, safe_speed
 from trafficsim.engine.neighbours import clear_run_m, first_slot_behind, gap_in, is_safe, lane_beside, rear_m
 from trafficsim.engine.network import Network
-from trafficsim.engine.state import Physics, Traffic
+from trafficsim.engine.state import Concern, Physics, Traffic
+from trafficsim.engine.worklist import has
 
 SIGHT_M = 60.0  # how far off a blockage starts to matter
 PASSING_M = 10.0  # a lane must stay open this much longer than one's own to be a way round
@@ -40,29 +42,35 @@ def route_side(network: Network, traffic: Traffic, car: Record) -> Side:
 @kernel
 def prospect_mps(gap_m: float, leader_mps: float, desired_mps: float) -> float:
     """The mean speed that a lane promises."""
-    return min(desired_mps, gap_m / HORIZON_S + leader_mps)
+    return min(desired_mps, gap_m * (1 / HORIZON_S) + leader_mps)
 
 
 @kernel
-def faster_side(
-    network: Network, traffic: Traffic, car: Record, lane: Record, own_mps: float, desired_mps: float, physics: Physics
-) -> Side:
-    left, right = lane.lanes_left > 0, lane.lanes_right > 0
-    if car.movement != NOTHING:
-        movement = network.movements[car.movement]
-        left, right = movement.lawful_on_left, movement.lawful_on_right
-    for side in (Side.LEFT, Side.RIGHT):
-        if left if side == Side.LEFT else right:
-            beside = lane_beside(car.lane, side)
-            gap = gap_in(traffic, beside, car)
-            if (
-                prospect_mps(gap.ahead_m, gap.ahead_mps, desired_mps) >= own_mps + WORTHWHILE_MPS
-                and is_safe(traffic, gap, car, physics)
-                and safe_speed(gap.behind_m, car.speed_mps, physics) >= gap.behind_mps - POLITE_MPS
-                and clear_run_m(traffic, beside, car) > SIGHT_M
-            ):
-                return side
-    return Side.NONE
+def is_faster(traffic: Traffic, car: Record, beside: int, own_mps: float, desired_mps: float, physics: Physics) -> bool:
+    """Whether the lane beside is worth moving to, and has a gap that makes nobody brake."""
+    state = traffic.lanes[beside]
+    if (state.tail_mps < STANDING_MPS) & (state.tail_m < car.position_m):  # its queue reaches back past this vehicle
+        return False
+    gap = gap_in(traffic, beside, car)
+    return (
+        prospect_mps(gap.ahead_m, gap.ahead_mps, desired_mps) >= own_mps + WORTHWHILE_MPS
+        and is_safe(traffic, gap, car, physics)
+        and safe_speed(gap.behind_m, car.speed_mps, physics) >= gap.behind_mps - POLITE_MPS
+        and clear_run_m(traffic, beside, car) > SIGHT_M
+    )
+
+
+@kernel
+def faster_side(traffic: Traffic, slot: int, physics: Physics) -> Side:
+    car, sight = traffic.bodies[slot], traffic.sight
+    desired_mps = sight.desired_mps[slot]
+    own_mps = prospect_mps(sight.leader_m[slot] - car.position_m, sight.leader_mps[slot], desired_mps)
+    side = Side.LEFT if has(car.concerns, Concern.LEFT_WOULD_DO) else Side.RIGHT
+    while not is_faster(traffic, car, lane_beside(car.lane, side), own_mps, desired_mps, physics):
+        if side == Side.RIGHT or not has(car.concerns, Concern.RIGHT_WOULD_DO):
+            return Side.NONE
+        side = Side.RIGHT
+    return side
 
 
 @kernel
@@ -73,6 +81,6 @@ def ask_to_be_let_in(traffic: Traffic, car: Record, physics: Physics) -> None:
         other = traffic.bodies[slot]
         room_m = rear_m(car) - physics.min_gap_m - other.position_m
         if other.kind == Body.VEHICLE and can_stop(other.speed_mps, room_m, physics):
-            if overshoots(other.speed_mps + physics.accel_mps2, room_m, physics):
-                traffic.plans[slot].asked_to_yield = True
+            if other.claim == Claim.NONE and overshoots(other.speed_mps + physics.accel_mps2, room_m, physics):
+                traffic.sight.facts[slot] |= BIT.neighbour_waiting
             return

@@ -2,83 +2,106 @@
 
 from trafficsim.engine.codes import NOTHING, STANDING_MPS, Body, Claim, Side, Signal, Source, Status, Violation
 from trafficsim.engine.kernel import Record, kernel, phase
-from trafficsim.engine.krauss import following_speed, overshoots, slowing_speed, stopping_speed
+from trafficsim.engine.krauss import following_speed, slowing_speed, stopping_speed
+from trafficsim.engine.neighbours import rear_m
 from trafficsim.engine.network import Network
-from trafficsim.engine.right_of_way import hold_point_m
-from trafficsim.engine.routing import EXIT_BITS, enter_road, next_exit
+from trafficsim.engine.order import leave_road, transfer
+from trafficsim.engine.routing import EXIT_BITS, enter_road, next_exit, note_lane_wish
 from trafficsim.engine.signals import signal_for
 from trafficsim.engine.state import Physics, Routes, Rules, Traffic
 from trafficsim.engine.watchdog import count_violation
+from trafficsim.engine.worklist import note_if
 
 LONGEST_COUNTED_S = 65_535
 
 
 @phase
 def move(network: Network, traffic: Traffic, routes: Routes, physics: Physics, rules: Rules) -> None:
-    """Write each body's next state to `traffic.moved`. One that leaves the road gets lane NOTHING."""
-    clock = traffic.clock[0]
+    """Write each body's next state to `traffic.moved`."""
+    clock, plans, sight = traffic.clock[0], traffic.plans, traffic.sight
+    for index in range(clock.crossers):
+        _plan_crossing(network, traffic, traffic.crossers[index], physics)
     for slot in range(clock.bodies):
-        traffic.moved[slot] = traffic.bodies[slot]
-        car, plan = traffic.moved[slot], traffic.plans[slot]
-        plan.asked_to_yield = plan.cut_in = False
-        if car.kind != Body.VEHICLE:
-            if car.kind == Body.WRECK and clock.tick >= car.until_tick:
-                car.lane = NOTHING
-            continue
-        if plan.lane != car.lane:
-            if car.movement != NOTHING:
-                car.movement += network.lanes[plan.lane].first_movement - network.lanes[car.lane].first_movement
-            car.lane, car.indicating = plan.lane, Side.NONE
-        lane = network.lanes[car.lane]
-        before_m = car.position_m
-        _drive(network, traffic, car, plan, lane, physics)
-        _count_tick(traffic, routes, car)
-        if car.position_m <= lane.length_m:
-            continue
-        if car.arriving:
-            _arrive(traffic, routes, car, lane)
-            continue
-        if before_m <= lane.length_m:
-            _cross_stop_line(network, traffic, routes, car, lane, rules)
-        if car.position_m > lane.length_m + network.movements[car.movement].length_m:
-            _leave_junction(network, traffic, routes, car, lane)
+        room_m = plans.hold_m[slot] - sight.position_m[slot]
+        plans.speed_mps[slot] = min(plans.speed_mps[slot], stopping_speed(room_m, physics))
+
+    finishing, count = traffic.worklists[0], 0
+    for slot in range(clock.bodies):
+        body, car = traffic.bodies[slot], traffic.moved[slot]
+        traffic.moved[slot] = body
+        if body.kind == Body.VEHICLE:
+            speed_mps = plans.speed_mps[slot]
+            position_m = min(body.position_m + speed_mps, plans.hold_m[slot])  # rounding must not cross the line
+            car.speed_mps, car.position_m = speed_mps, position_m
+            _count_tick(traffic, routes, body, car, speed_mps)
+            count = note_if(position_m > network.lanes[body.lane].length_m, slot, finishing, count)
+        elif body.kind == Body.WRECK and clock.tick >= body.until_tick:
+            leave_road(traffic, car)
+    for place in range(clock.requests):
+        request = traffic.requests[place]
+        if request.granted:
+            _change_lane(network, traffic, request.slot, request.lane)
+    for index in range(count):
+        _pass_line(network, traffic, routes, finishing[index], rules)
 
 
 @kernel
-def _drive(network: Network, traffic: Traffic, car: Record, plan: Record, lane: Record, physics: Physics) -> None:
-    speed_mps, hold_m = plan.speed_mps, plan.hold_m
-    if car.claim != Claim.NONE:
-        movement = network.movements[car.movement]
-        to_line_m = lane.length_m - car.position_m
-        turning_mps = movement.limit_mps * car.speed_factor
-        if speed_mps > turning_mps:
-            speed_mps = min(speed_mps, slowing_speed(max(to_line_m, 0.0), turning_mps, physics))
-        if car.claim == Claim.THROUGH:
-            beyond = traffic.lanes[movement.to_lane]
-            gap_m = to_line_m + movement.length_m + beyond.tail_m
-            speed_mps = min(speed_mps, following_speed(car.speed_mps, gap_m, beyond.tail_mps, physics))
-            hold_m = lane.length_m + movement.length_m + network.lanes[movement.to_lane].length_m
-    if car.claim != Claim.THROUGH and not car.arriving:
-        hold_m = min(hold_m, hold_point_m(network, car, lane))
-    if overshoots(speed_mps, hold_m - car.position_m, physics):
-        speed_mps = stopping_speed(hold_m - car.position_m, physics)
-    car.speed_mps = speed_mps
-    car.position_m = min(car.position_m + speed_mps, hold_m)  # rounding must not carry it over the line
+def _plan_crossing(network: Network, traffic: Traffic, slot: int, physics: Physics) -> None:
+    """A vehicle with a claim slows for its turn, and heeds what lies beyond the line."""
+    car, plans = traffic.bodies[slot], traffic.plans
+    lane, movement = network.lanes[car.lane], network.movements[car.movement]
+    to_line_m, turning_mps = lane.length_m - car.position_m, movement.limit_mps * car.speed_factor
+    speed_mps = plans.speed_mps[slot]
+    if speed_mps > turning_mps:
+        speed_mps = min(speed_mps, slowing_speed(max(to_line_m, 0.0), turning_mps, physics))
+    plans.hold_m[slot] = lane.length_m + movement.wait_m
+    if car.claim == Claim.THROUGH:
+        beyond = traffic.lanes[movement.to_lane]
+        gap_m, leader_mps = to_line_m + movement.length_m + beyond.tail_m, beyond.tail_mps
+        for ahead in range(traffic.lanes[car.lane].first, slot):
+            leader = traffic.bodies[ahead]
+            if leader.movement == car.movement:
+                gap_m, leader_mps = rear_m(leader) - car.position_m, leader.speed_mps
+        speed_mps = min(speed_mps, following_speed(car.speed_mps, gap_m, leader_mps, physics))
+        plans.hold_m[slot] = lane.length_m + movement.length_m + network.lanes[movement.to_lane].length_m
+    plans.speed_mps[slot] = speed_mps
 
 
 @kernel
-def _count_tick(traffic: Traffic, routes: Routes, car: Record) -> None:
-    totals = traffic.totals[0]
-    totals.ledger_ticks[car.source] += 1
-    totals.ledger_m[car.source] += car.speed_mps
-    if car.source > Source.CACHE and car.source != Source.SHIELD:
-        routes.trips[car.trip].fallback_ticks += 1
-    standing = car.speed_mps < STANDING_MPS
-    car.standing_s = min(car.standing_s + 1, LONGEST_COUNTED_S) * standing
-    car.stalled_s *= standing
-    car.halt_remembered &= standing
-    if car.standing_s > totals.longest_standstill_s:
-        totals.longest_standstill_s, totals.longest_standstill_lane = car.standing_s, car.lane
+def _change_lane(network: Network, traffic: Traffic, slot: int, lane: int) -> None:
+    car = traffic.moved[slot]
+    if car.movement != NOTHING:
+        car.movement += network.lanes[lane].first_movement - network.lanes[car.lane].first_movement
+    transfer(traffic, slot, lane)
+    note_lane_wish(network, car)
+
+
+@kernel
+def _pass_line(network: Network, traffic: Traffic, routes: Routes, slot: int, rules: Rules) -> None:
+    car = traffic.moved[slot]
+    lane = network.lanes[car.lane]
+    if car.arriving:
+        _arrive(traffic, routes, car, lane)
+        return
+    if traffic.bodies[slot].position_m <= lane.length_m:
+        _cross_stop_line(network, traffic, routes, car, lane, rules)
+    if car.position_m > lane.length_m + network.movements[car.movement].length_m:
+        _leave_junction(network, traffic, routes, slot, lane)
+
+
+@kernel
+def _count_tick(traffic: Traffic, routes: Routes, before: Record, car: Record, speed_mps: float) -> None:
+    totals, source = traffic.totals[0], before.source
+    totals.ledger_ticks[source] += 1
+    totals.ledger_m[source] += speed_mps
+    if source > Source.CACHE and source != Source.SHIELD:
+        routes.trips[before.trip].fallback_ticks += 1
+    standing = speed_mps < STANDING_MPS
+    standing_s = min(before.standing_s + 1, LONGEST_COUNTED_S) * standing
+    car.standing_s, car.stalled_s = standing_s, before.stalled_s * standing
+    car.halt_remembered = before.halt_remembered & standing
+    if standing_s > totals.longest_standstill_s:
+        totals.longest_standstill_s, totals.longest_standstill_lane = standing_s, before.lane
         totals.longest_standstill_end_tick = traffic.clock[0].tick + 1
 
 
@@ -89,7 +112,7 @@ def _arrive(traffic: Traffic, routes: Routes, car: Record, lane: Record) -> None
     trip.distance_m += lane.length_m
     totals.driving -= 1
     totals.arrived += 1
-    car.lane = NOTHING
+    leave_road(traffic, car)
 
 
 @kernel
@@ -110,7 +133,8 @@ def _cross_stop_line(
 
 
 @kernel
-def _leave_junction(network: Network, traffic: Traffic, routes: Routes, car: Record, lane: Record) -> None:
+def _leave_junction(network: Network, traffic: Traffic, routes: Routes, slot: int, lane: Record) -> None:
+    car = traffic.moved[slot]
     movement, trip = network.movements[car.movement], routes.trips[car.trip]
     if car.movement - lane.first_movement == next_exit(trip):
         trip.route >>= EXIT_BITS
@@ -121,5 +145,6 @@ def _leave_junction(network: Network, traffic: Traffic, routes: Routes, car: Rec
     passed_m = lane.length_m + movement.length_m
     trip.distance_m += passed_m
     car.position_m = min(car.position_m - passed_m, network.lanes[movement.to_lane].length_m)
-    car.lane, car.came_by, car.claim, car.indicating = movement.to_lane, car.movement, Claim.NONE, Side.NONE
+    car.came_by, car.claim = car.movement, Claim.NONE
+    transfer(traffic, slot, movement.to_lane)
     enter_road(network, routes, traffic.clock[0], car)

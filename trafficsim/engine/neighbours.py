@@ -38,31 +38,12 @@ def has_lane(lane: Record, side: Side) -> bool:
 
 
 @kernel
-def shares_path(leader: Record, car: Record, lane: Record) -> bool:
-    """False once a leader from the same lane has forked off inside the junction."""
-    return bool(rear_m(leader) < lane.length_m + lane.fork_m or leader.movement == car.movement)
-
-
-@kernel
-def leader_gap(traffic: Traffic, slot: int, lane: Record) -> tuple[float, float]:
-    """The bumper gap to whatever is ahead in this lane, and its speed."""
-    car = traffic.bodies[slot]
-    state = traffic.lanes[car.lane]
-    while slot > state.first:
-        slot -= 1
-        leader = traffic.bodies[slot]
-        if shares_path(leader, car, lane):
-            return rear_m(leader) - car.position_m, leader.speed_mps
-    return state.overhang_m - car.position_m, state.overhang_mps
-
-
-@kernel
 def first_slot_behind(traffic: Traffic, state: Record, position_m: float) -> int:
     """The lane's end slot if nobody is."""
-    slot = int(state.first)
-    while slot < state.end and traffic.bodies[slot].position_m > position_m:
+    slot = state.first + 0
+    while slot < state.end and traffic.sight.position_m[slot] > position_m:
         slot += 1
-    return slot
+    return int(slot)
 
 
 @kernel

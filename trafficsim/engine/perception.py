@@ -1,60 +1,68 @@
-"""Reduce what each vehicle sees to a situation, and find that in the decision table."""
+"""Reduce what each vehicle sees to a situation."""
 
-from trafficsim.engine.codes import FAR_M, NOTHING, STANDING_MPS, Ahead, Body, Claim, Kind, Side, Signal
-from trafficsim.engine.facts import BIT, MEMORY_SHIFT
+from trafficsim.engine.codes import NOTHING, STANDING_MPS, Ahead, Claim, Kind, Side, Signal
+from trafficsim.engine.facts import BIT, MASK
 from trafficsim.engine.kernel import Record, kernel, phase
 from trafficsim.engine.krauss import braked, can_stop, following_speed, overshoots
 from trafficsim.engine.lane_choice import SIGHT_M, WORTHWHILE_MPS, faster_side, prospect_mps, route_side, way_round
 from trafficsim.engine.luck import Purpose, chance
-from trafficsim.engine.neighbours import clear_run_m, gap_in, is_safe, lane_beside, leader_gap, swap_partner
+from trafficsim.engine.neighbours import clear_run_m, gap_in, is_safe, lane_beside, swap_partner
 from trafficsim.engine.network import Network
-from trafficsim.engine.right_of_way import enters_conflicts, hold_point_m, is_busy, is_exit_full, must_yield
+from trafficsim.engine.right_of_way import enters_conflicts, is_busy, is_exit_full, must_yield
 from trafficsim.engine.signals import signal_for
-from trafficsim.engine.state import Physics, Rules, Table, Traffic
-from trafficsim.engine.table import look_up
-from trafficsim.engine.view import look_around
+from trafficsim.engine.state import Concern, Physics, Plans, Rules, Sight, Traffic
+from trafficsim.engine.worklist import has, note_if
 
 
 @phase
-def perceive(network: Network, traffic: Traffic, table: Table, physics: Physics, rules: Rules) -> None:
-    """Start every plan as "follow the lane". Nothing else changes, so this can be run twice."""
-    clock = traffic.clock[0]
+def perceive(network: Network, traffic: Traffic, physics: Physics, rules: Rules) -> None:
+    """Start every plan as "follow the lane", and give a situation to each vehicle with something to decide."""
+    clock, plans = traffic.clock[0], traffic.plans
+    _follow(traffic.sight, plans, clock.bodies, clock.tick, physics, rules)
+    changing, impeded, approaching = traffic.worklists[0], traffic.worklists[1], traffic.worklists[2]
+    deciders = changers = overtakers = approachers = 0
     for slot in range(clock.bodies):
-        car, plan = traffic.bodies[slot], traffic.plans[slot]
-        plan.lane, plan.hold_m, plan.situation = car.lane, FAR_M, NOTHING
-        if car.kind != Body.VEHICLE:
-            continue
-        lane = network.lanes[car.lane]
-        gap_m, leader_mps = leader_gap(traffic, slot, lane)
-        free_mps = min(car.speed_mps + physics.accel_mps2, lane.limit_mps * car.speed_factor)
-        possible_mps = min(free_mps, following_speed(car.speed_mps, gap_m, leader_mps, physics))
-        luck = chance(rules.seed, car.trip, clock.tick, Purpose.DAWDLE)
-        plan.speed_mps = _dawdled(possible_mps, car.speed_mps, luck, physics)
-        if car.claim == Claim.THROUGH:
-            continue
-
-        approaching = not car.arriving and overshoots(
-            free_mps, hold_point_m(network, car, lane) - car.position_m, physics
+        concerns = traffic.sight.concerns[slot]
+        deciders = note_if(
+            has(concerns, Concern.FREE) | has(concerns, Concern.APPROACHING), slot, traffic.deciders, deciders
         )
-        if car.claim == Claim.TO_WAITING_POINT and not approaching:
-            continue
-        situation = (car.speed_mps >= STANDING_MPS) * BIT.moving | car.memory << MEMORY_SHIFT
-        ahead = Ahead.CLEAR
-        if possible_mps < free_mps:
-            ahead = Ahead.QUEUE if leader_mps < STANDING_MPS else Ahead.TRAFFIC
-        if car.claim == Claim.NONE:
-            situation |= plan.asked_to_yield * BIT.neighbour_waiting
-            facts, approaching = _lane_facts(
-                network, traffic, car, lane, ahead, gap_m, leader_mps, free_mps, approaching, physics
-            )
-            situation |= facts
-        if approaching:
-            situation |= _junction_facts(network, traffic, car, lane, physics)
-        plan.situation = situation
+        changers = note_if(has(concerns, Concern.MAY_NEED_LANE), slot, changing, changers)
+        overtakers = note_if(has(concerns, Concern.MAY_OVERTAKE), slot, impeded, overtakers)
+        approachers = note_if(has(concerns, Concern.APPROACHING), slot, approaching, approachers)
+    clock.deciders = deciders
 
-        view = look_around(traffic, car, lane) if rules.with_view else 0
-        if situation != table.entries[car.entry].situation or view != table.entries[car.entry].surroundings:
-            car.entry = look_up(table, clock, situation, view)
+    for index in range(changers):
+        _add_needed_lane(network, traffic, changing[index], physics)
+    for index in range(overtakers):
+        _add_faster_lane(traffic, impeded[index], physics)
+    for index in range(approachers):
+        slot = approaching[index]
+        if not plans.situation[slot] & MASK.last_chance:  # in the wrong lane, the solid line comes first
+            plans.situation[slot] |= _junction_facts(network, traffic, traffic.bodies[slot], physics)
+
+
+@kernel
+def _follow(sight: Sight, plans: Plans, bodies: int, tick: int, physics: Physics, rules: Rules) -> None:
+    """Car-following, and the facts that come from it. Keep this loop free of branches, so that it vectorises."""
+    for slot in range(bodies):
+        position_m, speed_mps, desired_mps = sight.position_m[slot], sight.speed_mps[slot], sight.desired_mps[slot]
+        gap_m, leader_mps, concerns = sight.leader_m[slot] - position_m, sight.leader_mps[slot], sight.concerns[slot]
+        free_mps = min(speed_mps + physics.accel_mps2, desired_mps)
+        possible_mps = min(free_mps, following_speed(speed_mps, gap_m, leader_mps, physics))
+        luck = chance(rules.seed, sight.trip[slot], tick, Purpose.DAWDLE)
+        plans.speed_mps[slot] = _dawdled(possible_mps, speed_mps, luck, physics)
+
+        free = has(concerns, Concern.FREE)
+        near = overshoots(free_mps, plans.hold_m[slot] - position_m, physics) & (free | has(concerns, Concern.HALF_WAY))
+        solid = free & (position_m > sight.solid_from_m[slot])
+        ahead = (free & (possible_mps < free_mps)) * (Ahead.TRAFFIC.value + (leader_mps < STANDING_MPS))
+        moving = speed_mps >= STANDING_MPS
+        plans.situation[slot] = sight.facts[slot] | moving * BIT.moving | ahead * BIT.ahead | solid * BIT.solid_line
+        # A driver glances at the next lane every other tick, and keeps looking while it is faster.
+        glances = has(concerns, Concern.SAW_FASTER_LANE) | ((tick + sight.trip[slot]) & 1 == 0)
+        held_up = prospect_mps(gap_m, leader_mps, desired_mps) + WORTHWHILE_MPS <= desired_mps
+        content = near | solid | ~(glances & held_up)
+        sight.concerns[slot] = concerns & ~(content * Concern.MAY_OVERTAKE.value) | near * Concern.APPROACHING.value
 
 
 @kernel
@@ -65,48 +73,39 @@ def _dawdled(possible_mps: float, speed_mps: float, luck: float, physics: Physic
 
 
 @kernel
-def _lane_facts(
-    network: Network,
-    traffic: Traffic,
-    car: Record,
-    lane: Record,
-    ahead: Ahead,
-    gap_m: float,
-    leader_mps: float,
-    free_mps: float,
-    approaching: bool,
-    physics: Physics,
-) -> tuple[int, bool]:
-    """Also returns whether the junction is the next decision: in the wrong lane the solid line comes first."""
-    to_solid_m = lane.solid_from_m - car.position_m
-    facts = (lane.lanes_left > 0) * BIT.lane_left | (lane.lanes_right > 0) * BIT.lane_right
-    facts |= (to_solid_m < 0) * BIT.solid_line
-
+def _add_needed_lane(network: Network, traffic: Traffic, slot: int, physics: Physics) -> None:
+    car, situations = traffic.bodies[slot], traffic.plans.situation
+    lane = network.lanes[car.lane]
     clear_m = clear_run_m(traffic, car.lane, car)
     if clear_m <= SIGHT_M:
-        ahead, needed = Ahead.BLOCKED, way_round(traffic, car, lane, clear_m)
+        situations[slot] = situations[slot] & ~MASK.ahead | Ahead.BLOCKED.value * BIT.ahead
+        needed = way_round(traffic, car, lane, clear_m)
     else:
         needed = route_side(network, traffic, car)
-    facts |= ahead.value * BIT.ahead
-
-    if needed != Side.NONE:
-        gap = gap_in(traffic, lane_beside(car.lane, needed), car)
-        safe = is_safe(traffic, gap, car, physics) or swap_partner(network, traffic, gap, car, needed) != NOTHING
-        facts |= needed.value * BIT.needed_lane | safe * BIT.gap_safe
-        # A vehicle that would not yet be wholly in the lane at the solid line has no chance to wait for.
-        if lane.solid_from_m >= car.length_m and can_stop(car.speed_mps, to_solid_m, physics):
-            return facts | overshoots(free_mps, to_solid_m, physics) * BIT.last_chance, False
-    elif not approaching and to_solid_m >= 0:
-        desired_mps = lane.limit_mps * car.speed_factor
-        own_mps = prospect_mps(gap_m, leader_mps, desired_mps)
-        if own_mps + WORTHWHILE_MPS <= desired_mps:
-            faster = faster_side(network, traffic, car, lane, own_mps, desired_mps, physics)
-            facts |= faster.value * BIT.faster_lane | (faster != Side.NONE) * BIT.gap_safe
-    return facts, approaching
+    if needed == Side.NONE:
+        return
+    gap = gap_in(traffic, lane_beside(car.lane, needed), car)
+    safe = is_safe(traffic, gap, car, physics) or swap_partner(network, traffic, gap, car, needed) != NOTHING
+    situations[slot] |= needed.value * BIT.needed_lane | safe * BIT.gap_safe
+    to_solid_m = lane.solid_from_m - car.position_m
+    # A vehicle that would not yet be wholly in the lane at the solid line has no chance to wait for.
+    if lane.solid_from_m >= car.length_m and can_stop(car.speed_mps, to_solid_m, physics):
+        free_mps = min(car.speed_mps + physics.accel_mps2, traffic.sight.desired_mps[slot])
+        situations[slot] |= overshoots(free_mps, to_solid_m, physics) * BIT.last_chance
 
 
 @kernel
-def _junction_facts(network: Network, traffic: Traffic, car: Record, lane: Record, physics: Physics) -> int:
+def _add_faster_lane(traffic: Traffic, slot: int, physics: Physics) -> None:
+    if not traffic.plans.situation[slot] & MASK.needed_lane:
+        faster = faster_side(traffic, slot, physics)
+        found, car = faster != Side.NONE, traffic.bodies[slot]
+        traffic.plans.situation[slot] |= faster.value * BIT.faster_lane | found * BIT.gap_safe
+        car.concerns = car.concerns & ~Concern.SAW_FASTER_LANE.value | found * Concern.SAW_FASTER_LANE.value
+
+
+@kernel
+def _junction_facts(network: Network, traffic: Traffic, car: Record, physics: Physics) -> int:
+    lane = network.lanes[car.lane]
     facts = Kind.JUNCTION.value * BIT.kind
     if car.movement == NOTHING:  # a dead end
         return int(facts)

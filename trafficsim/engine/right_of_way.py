@@ -57,10 +57,16 @@ def is_busy(network: Network, traffic: Traffic, index: int, junction: Record) ->
 
 @kernel
 def is_exit_full(network: Network, traffic: Traffic, movement: Record, car: Record, physics: Physics) -> bool:
-    beyond = traffic.lanes[movement.to_lane]
+    """Whether there will be no room once everyone has closed up on the last vehicle that stands still."""
+    beyond, room_m = traffic.lanes[movement.to_lane], network.lanes[movement.to_lane].length_m
     # An empty road has room for one, however short it is.
-    needed_m = min(car.length_m + physics.min_gap_m, network.lanes[movement.to_lane].length_m)
-    return bool(beyond.room_m - beyond.promised_m < needed_m)
+    needed_m = min(car.length_m + physics.min_gap_m, room_m) + beyond.promised_m
+    for slot in range(beyond.end - 1, beyond.first - 1, -1):
+        body = traffic.bodies[slot]
+        if body.speed_mps < STANDING_MPS:
+            return bool(min(body.position_m - body.length_m, room_m) < needed_m)
+        needed_m += (body.claim != Claim.THROUGH) * (body.length_m + physics.min_gap_m)
+    return bool(room_m < needed_m)
 
 
 @kernel

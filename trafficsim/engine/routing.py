@@ -5,7 +5,7 @@ from math import sqrt
 from trafficsim.engine.codes import FAR_M, NOTHING, Side, Status
 from trafficsim.engine.kernel import Record, Records, entry_point, kernel, phase
 from trafficsim.engine.network import Network
-from trafficsim.engine.state import Routes
+from trafficsim.engine.state import Concern, Routes
 
 EXIT_BITS = 3
 STRETCH_EXITS = 21
@@ -85,6 +85,20 @@ def enter_road(network: Network, routes: Routes, clock: Record, car: Record) -> 
     if not car.arriving and trip.route == 0:
         plan_route(network, routes, clock, trip, int(lane.road))
     car.movement = NOTHING if car.arriving else route_movement(lane, trip)
+    note_lane_wish(network, car)
+
+
+@kernel
+def note_lane_wish(network: Network, car: Record) -> None:
+    """Call this whenever the vehicle's lane or route changes."""
+    lane = network.lanes[car.lane]
+    needs, left, right = False, lane.lanes_left > 0, lane.lanes_right > 0
+    if car.movement != NOTHING:
+        movement = network.movements[car.movement]
+        needs, left, right = movement.lawful_side != Side.NONE, movement.lawful_on_left, movement.lawful_on_right
+    spare = left * Concern.LEFT_WOULD_DO.value | right * Concern.RIGHT_WOULD_DO.value
+    wish = Concern.MAY_NEED_LANE.value if needs else spare | (spare != 0) * Concern.MAY_OVERTAKE.value
+    car.concerns = Concern.FREE.value | wish
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Everything that changes during a run, as a named tuple of arrays."""
 
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,10 @@ CLOCK = record(
     tick=np.int64,
     bodies=np.int64,  # slots in use
     newcomers=np.int64,  # vehicles let on this tick, in the slots after those
+    deciders=np.int64,
     requests=np.int64,
+    crossers=np.int64,
+    joiners=np.int64,
     busy_origins=np.int64,
     entries=np.int64,
     answered=np.int64,  # entries that Python has filled
@@ -53,15 +57,16 @@ BODY = record(
     speed_mps=np.float64,
     length_m=np.float32,
     speed_factor=np.float32,  # its desired speed over the limit
-    lane=np.int32,
+    lane=np.uint32,  # unsigned indices spare numba's test for negative ones
     movement=np.int32,  # the one that it claimed, else its route's from this lane; NOTHING on its last road
     came_by=np.int32,  # the last movement, where its rear may still be
     trip=np.int32,
-    entry=np.int32,
+    entry=np.uint32,
     memory=np.int32,
     until_tick=np.int32,  # when the watchdog hands it back, or a wreck is towed
     standing_s=np.uint16,
-    stalled_s=np.uint16,  # standing for no cause
+    stalled_s=np.uint8,  # standing for no cause
+    concerns=np.uint8,  # the `Concern` bits that follow from its lane and route
     kind=np.uint8,
     claim=np.uint8,
     claimed_on=np.uint8,  # the signal when it committed
@@ -72,16 +77,6 @@ BODY = record(
     halt_remembered=np.bool_,
 )
 
-# A slot's intentions for this tick. The shield narrows them, and motion carries them out.
-PLAN = record(
-    situation=np.int64,  # NOTHING when there is nothing to decide
-    speed_mps=np.float64,
-    hold_m=np.float64,  # the position that it won't pass
-    lane=np.int32,
-    asked_to_yield=np.bool_,  # a neighbour wants to be let in ahead; motion clears it
-    cut_in=np.bool_,  # a neighbour is moving in ahead; motion clears it
-)
-
 # A wish to change lane or claim a movement, which the shield weighs against the others.
 REQUEST = record(
     order=np.int64,
@@ -89,14 +84,15 @@ REQUEST = record(
     lane=np.int32,  # NOTHING for a claim
     movement=np.int32,
     partner=np.int32,  # the slot to swap lanes with
+    granted=np.bool_,  # for a lane change
     cuts_off=np.bool_,  # the claim ignores somebody's right of way
 )
 
 # What others need to know of a lane. Positions are rear bumpers, in its own coordinates, or FAR_M.
 LANE_STATE = record(
-    first=np.int32,  # its slots are first..end
-    end=np.int32,
-    next_count=np.int32,
+    first=np.uint32,  # its slots are first..end
+    end=np.uint32,
+    population=np.int32,  # counting those who come and go in this tick
     has_blockage=np.bool_,
     tail_m=np.float64,  # the last body in it
     tail_mps=np.float64,
@@ -104,8 +100,7 @@ LANE_STATE = record(
     overhang_mps=np.float64,
     incoming_m=np.float64,  # how far short of it the front of the next vehicle committed to it is
     incoming_mps=np.float64,
-    room_m=np.float64,  # what is left once everyone in it has closed up on the last standing body
-    promised_m=np.float64,  # what vehicles committed to it will take of that
+    promised_m=np.float64,  # the room that vehicles committed to it will take
 )
 
 MOVEMENT_STATE = record(
@@ -166,7 +161,7 @@ CHOICE = record(action=np.int8, source=np.uint8, cumulative=(np.float32, ACTION_
 ENTRY = record(
     situation=np.int64,
     surroundings=np.int64,  # the packed 7x7 view, or 0
-    entered=np.int64,  # times that a vehicle came into it
+    waiting=np.int64,  # vehicles that were in it before it had an answer
     decisions=np.int64,  # vehicle-ticks decided in it
     stalls=np.int32,
     banned=np.bool_,
@@ -214,13 +209,54 @@ class Routes(NamedTuple):
     top_speed_mps: float  # no route beats it as the crow flies
 
 
+class Sight(NamedTuple):
+    """What each slot's driver has before it. In columns, so that the arithmetic on them is vectorised."""
+
+    position_m: Array
+    speed_mps: Array
+    desired_mps: Array
+    leader_m: Array  # the rear of whatever is ahead in its lane
+    leader_mps: Array
+    solid_from_m: Array
+    trip: Array
+    facts: Array  # those that need no arithmetic
+    concerns: Array  # `Concern` bits
+
+
+class Plans(NamedTuple):
+    """Each slot's intentions for this tick. The shield narrows them, and motion carries them out."""
+
+    situation: Array
+    speed_mps: Array
+    hold_m: Array  # the position that it won't pass
+
+
+class Concern(IntEnum):
+    """Bits for why a slot needs more than car-following."""
+
+    FREE = 1  # a vehicle with no claim
+    HALF_WAY = 2  # a vehicle with a claim to its waiting point
+    MAY_NEED_LANE = 4
+    MAY_OVERTAKE = 8
+    APPROACHING = 16
+    LEFT_WOULD_DO = 32  # its route could be driven from the lane to its left
+    RIGHT_WOULD_DO = 64
+    SAW_FASTER_LANE = 128
+    CUT_IN = 256  # a neighbour is moving in ahead of it
+
+
 class Traffic(NamedTuple):
     clock: Records  # one row
     totals: Records  # one row
     bodies: Records
     moved: Records  # the bodies after motion, before they are put back in order
-    plans: Records
+    sight: Sight
+    plans: Plans
     orders: Records
+    deciders: Array  # the slots that have a situation
+    crossers: Array  # the slots that have a claim
+    joiners: Array  # the slots of `moved` that have a new lane
+    worklists: Array  # (3, slots), for each phase's own use
     requests: Records
     occupants: Records
     lanes: Records

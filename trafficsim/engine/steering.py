@@ -1,5 +1,7 @@
 """Give each vehicle its action, and let the shield judge each action on its own."""
 
+import numpy as np
+
 from trafficsim.engine.causes import cause_to_stop, remember, waits_for_gap
 from trafficsim.engine.codes import ACTION_COUNT, NOTHING, Action, Body, Cause, Claim, Collision, Side, Source
 from trafficsim.engine.crashes import collide
@@ -9,9 +11,10 @@ from trafficsim.engine.krauss import braked, overshoots
 from trafficsim.engine.luck import Purpose, chance
 from trafficsim.engine.neighbours import gap_in, has_lane, is_safe, lane_beside, swap_partner
 from trafficsim.engine.network import Network
-from trafficsim.engine.right_of_way import enters_conflicts, hold_point_m, is_busy, must_yield
+from trafficsim.engine.right_of_way import enters_conflicts, is_busy, must_yield
 from trafficsim.engine.state import Physics, Routes, Rules, Table, Traffic
 from trafficsim.engine.watchdog import strike, watch_standing
+from trafficsim.engine.worklist import note_if
 
 INDICATING_MPS = 3.0  # a vehicle asks to be let in once it is this slow
 # Within a junction, requests are served in this order, and then by trip.
@@ -21,40 +24,52 @@ _LANE_CHANGE, _CLEARING, _LOWEST_RANK = 0, 1, 255
 @phase
 def steer(network: Network, traffic: Traffic, routes: Routes, table: Table, physics: Physics, rules: Rules) -> None:
     clock = traffic.clock[0]
-    clock.requests = 0
-    for slot in range(clock.bodies):
-        car, plan = traffic.bodies[slot], traffic.plans[slot]
-        situation = plan.situation
-        if situation == NOTHING or car.kind != Body.VEHICLE:
-            continue
+    tick, clock.requests = clock.tick, 0
+    manoeuvring, count = traffic.worklists[0], 0
+    for index in range(clock.deciders):
+        slot = traffic.deciders[index]
+        car = traffic.bodies[slot]
         entry = table.entries[car.entry]
         entry.decisions += 1
         choice = traffic.orders[slot] if rules.per_vehicle else table.answers[car.entry]
-        car.source = choice.source
-        if entry.banned or car.until_tick > clock.tick:
-            choice, car.source = table.fallbacks[car.entry], Source.WATCHDOG
-        car.action = choice.action if choice.action != NOTHING else _draw(choice, car, clock.tick, rules)
+        source = choice.source
+        if entry.banned | (car.until_tick > tick):
+            choice, source = table.fallbacks[car.entry], Source.WATCHDOG.value
+        action = choice.action if choice.action != NOTHING else _draw(choice, car, tick, rules)
+        car.action, car.source, car.indicating = action, source, Side.NONE
+        just_follows = (action == Action.FORWARD) & (entry.situation & (MASK.kind | MASK.needed_lane) == 0)
+        count = note_if(not just_follows, slot, manoeuvring, count)
+    for index in range(count):
+        if traffic.bodies[manoeuvring[index]].kind == Body.VEHICLE:  # unless a neighbour has just hit it
+            _judge(network, traffic, routes, table, manoeuvring[index], physics, rules)
 
-        vetoed = False
-        if car.action == Action.CHANGE_LEFT or car.action == Action.CHANGE_RIGHT:
-            vetoed = _try_lane_change(network, traffic, routes, slot, physics, rules)
-        elif car.action != Action.STOP and situation & MASK.kind:
-            vetoed = _try_junction(network, traffic, routes, slot, physics, rules)
-        elif car.action == Action.LEFT or car.action == Action.RIGHT:
-            vetoed = _hit_kerb(traffic, routes, car, rules)
-        if vetoed:
-            car.action = Action.STOP
-        if car.action == Action.STOP:
-            _stop(network, car, plan, vetoed, physics, rules)
-        if not situation & MASK.moving and car.kind == Body.VEHICLE:
-            watch_standing(traffic, car, entry, rules)
-        if vetoed:
-            car.source = Source.SHIELD
-            traffic.totals[0].vetoes += 1
-            routes.trips[car.trip].vetoes += 1
-            strike(traffic, routes, car, rules)
-        indicates = waits_for_gap(situation) and car.speed_mps < INDICATING_MPS and not situation & MASK.solid_line
-        car.indicating = (situation & MASK.needed_lane) // BIT.needed_lane if indicates else 0
+
+@kernel
+def _judge(
+    network: Network, traffic: Traffic, routes: Routes, table: Table, slot: int, physics: Physics, rules: Rules
+) -> None:
+    car, situation, vetoed = traffic.bodies[slot], traffic.plans.situation[slot], False
+    if car.action == Action.CHANGE_LEFT or car.action == Action.CHANGE_RIGHT:
+        vetoed = _try_lane_change(network, traffic, routes, slot, physics, rules)
+    elif car.action != Action.STOP and situation & MASK.kind:
+        vetoed = _try_junction(network, traffic, routes, slot, physics, rules)
+    elif car.action == Action.LEFT or car.action == Action.RIGHT:
+        vetoed = _hit_kerb(traffic, routes, car, rules)
+    if car.kind != Body.VEHICLE:
+        return
+    if vetoed:
+        car.action = Action.STOP
+    if car.action == Action.STOP:
+        _stop(traffic, slot, vetoed, physics, rules)
+    if not situation & MASK.moving:
+        watch_standing(traffic, car, table.entries[car.entry], rules)
+    if vetoed:
+        car.source = Source.SHIELD
+        traffic.totals[0].vetoes += 1
+        routes.trips[car.trip].vetoes += 1
+        strike(traffic, routes, car, rules)
+    if waits_for_gap(situation) and car.speed_mps < INDICATING_MPS and not situation & MASK.solid_line:
+        car.indicating = (situation & MASK.needed_lane) // BIT.needed_lane
 
 
 @kernel
@@ -67,15 +82,16 @@ def _draw(choice: Record, car: Record, tick: int, rules: Rules) -> int:
 
 
 @kernel
-def _stop(network: Network, car: Record, plan: Record, vetoed: bool, physics: Physics, rules: Rules) -> None:
+def _stop(traffic: Traffic, slot: int, vetoed: bool, physics: Physics, rules: Rules) -> None:
     """At a junction there is nothing to do: motion halts every vehicle that has no claim."""
-    if plan.situation & MASK.last_chance:
-        plan.hold_m = network.lanes[car.lane].solid_from_m
-    elif not plan.situation & MASK.kind:
-        plan.speed_mps = min(plan.speed_mps, braked(car.speed_mps, physics))
-    if not (plan.situation & MASK.moving or car.halt_remembered):
+    car, plans, situation = traffic.bodies[slot], traffic.plans, traffic.plans.situation[slot]
+    if situation & MASK.last_chance:
+        plans.hold_m[slot] = traffic.sight.solid_from_m[slot]
+    elif not situation & MASK.kind:
+        plans.speed_mps[slot] = min(plans.speed_mps[slot], braked(car.speed_mps, physics))
+    if not (situation & MASK.moving or car.halt_remembered):
         car.halt_remembered = True
-        remember(car, Action.STOP, Cause.VETO if vetoed else cause_to_stop(plan.situation), rules)
+        remember(car, Action.STOP, Cause.VETO if vetoed else cause_to_stop(situation), rules)
 
 
 @kernel
@@ -106,7 +122,7 @@ def _try_lane_change(
             collide(traffic, routes, car, traffic.bodies[struck], Collision.SIDE_SWIPE, rules)
             return False
     request = _request(traffic, slot, lane, _LANE_CHANGE)
-    request.lane, request.partner = target, partner
+    request.lane, request.partner, request.granted = target, partner, False
     return False
 
 
@@ -119,7 +135,7 @@ def _try_junction(
     index = _movement_labelled(network, car, lane, car.action + 1)
     if index == NOTHING:
         return _hit_kerb(traffic, routes, car, rules)
-    if not overshoots(traffic.plans[slot].speed_mps, hold_point_m(network, car, lane) - car.position_m, physics):
+    if not overshoots(traffic.plans.speed_mps[slot], traffic.plans.hold_m[slot] - car.position_m, physics):
         return False
     if slot > traffic.lanes[car.lane].first:
         leader = traffic.bodies[slot - 1]
@@ -132,7 +148,7 @@ def _try_junction(
             return True
         cuts_off = busy or must_yield(network, traffic, index, car, physics)
     request = _request(traffic, slot, lane, _CLEARING if car.claim else _LOWEST_RANK - movement.rank)
-    request.lane, request.movement, request.cuts_off = NOTHING, index, cuts_off
+    request.lane, request.movement, request.cuts_off, request.granted = NOTHING, index, cuts_off, False
     return False
 
 
@@ -153,7 +169,7 @@ def _movement_labelled(network: Network, car: Record, lane: Record, turn: int) -
 @kernel
 def _request(traffic: Traffic, slot: int, lane: Record, precedence: int) -> Record:
     """Add a request, keeping them sorted. Slots come junction by junction, so it never has far to go."""
-    order = lane.junction << 40 | precedence << 32 | traffic.bodies[slot].trip
+    order = np.int64(lane.junction) << 40 | precedence << 32 | traffic.bodies[slot].trip
     place = traffic.clock[0].requests
     traffic.clock[0].requests += 1
     while place and traffic.requests[place - 1].order > order:

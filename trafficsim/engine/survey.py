@@ -1,96 +1,108 @@
-"""Commit a tick: put the bodies back in driving order, and note what the next tick must know of them."""
+"""After a tick: note what the next one must know of each body, lane and junction, and find collisions."""
 
-from trafficsim.engine.codes import FAR_M, NOTHING, STANDING_MPS, Body, Claim, Side
+from trafficsim.engine.codes import FAR_M, NOTHING, Body, Claim, Side
 from trafficsim.engine.crashes import TOUCH_M, check_occupant, collide, lane_collision
+from trafficsim.engine.facts import BIT, MEMORY_SHIFT
 from trafficsim.engine.kernel import Record, kernel, phase
 from trafficsim.engine.lane_choice import ask_to_be_let_in
-from trafficsim.engine.neighbours import rear_m, shares_path
+from trafficsim.engine.neighbours import rear_m
 from trafficsim.engine.network import Network
-from trafficsim.engine.right_of_way import is_exit_full, mark_claim, mark_committed
+from trafficsim.engine.right_of_way import hold_point_m, is_exit_full, mark_claim, mark_committed
 from trafficsim.engine.signals import lets_go, signal_for
-from trafficsim.engine.state import Physics, Routes, Rules, Traffic
-
-
-@phase
-def put_in_order(traffic: Traffic) -> None:
-    """A counting sort by lane, then insertion by position, which few bodies need."""
-    clock = traffic.clock[0]
-    moved = clock.bodies + clock.newcomers
-    for slot in range(moved):
-        if traffic.moved[slot].lane != NOTHING:
-            traffic.lanes[traffic.moved[slot].lane].next_count += 1
-    bodies = 0
-    for index in range(len(traffic.lanes)):
-        state = traffic.lanes[index]
-        state.first = state.end = bodies
-        bodies += state.next_count
-        state.next_count = 0
-    clock.bodies, clock.newcomers = bodies, 0
-    for slot in range(moved):
-        body = traffic.moved[slot]
-        if body.lane != NOTHING:
-            state = traffic.lanes[body.lane]
-            place = state.end
-            state.end += 1
-            while place > state.first and traffic.bodies[place - 1].position_m < body.position_m:
-                traffic.bodies[place] = traffic.bodies[place - 1]
-                place -= 1
-            traffic.bodies[place] = body
+from trafficsim.engine.state import Concern, Physics, Routes, Rules, Traffic
+from trafficsim.engine.worklist import note_if
 
 
 @phase
 def survey(network: Network, traffic: Traffic, routes: Routes, physics: Physics, rules: Rules) -> None:
-    _forget(network, traffic)
+    for index in range(len(traffic.junctions)):
+        junction = traffic.junctions[index]
+        junction.claimed, junction.clearing, junction.last_occupant = 0, 0, NOTHING
+    sight, leaving, unusual = traffic.sight, traffic.worklists[0], traffic.worklists[1]
+    crossers = leavers = oddities = 0
+    for index in range(len(traffic.lanes)):
+        lane, state = network.lanes[index], traffic.lanes[index]
+        lane_facts = (lane.lanes_left > 0) * BIT.lane_left | (lane.lanes_right > 0) * BIT.lane_right
+        length_m, limit_mps, solid_from_m = lane.length_m, lane.limit_mps, lane.solid_from_m
+        fork_m, tail_m, tail_mps = length_m + lane.fork_m, FAR_M, 0.0
+        for slot in range(state.first, state.end):
+            body = traffic.bodies[slot]
+            position_m, speed_mps, own_rear_m = body.position_m, body.speed_mps, rear_m(body)
+            sight.position_m[slot], sight.speed_mps[slot], sight.trip[slot] = position_m, speed_mps, body.trip
+            sight.desired_mps[slot], sight.solid_from_m[slot] = limit_mps * body.speed_factor, solid_from_m
+            sight.leader_m[slot], sight.leader_mps[slot] = tail_m, tail_mps
+            sight.facts[slot] = lane_facts | body.memory << MEMORY_SHIFT
+            sight.concerns[slot] = body.concerns
+            traffic.plans.hold_m[slot] = length_m + body.arriving * FAR_M
+            crossers = note_if(body.claim != Claim.NONE, slot, traffic.crossers, crossers)
+            leavers = note_if(own_rear_m < speed_mps, slot, leaving, leavers)
+            if (body.kind | body.indicating != 0) | (position_m > tail_m + TOUCH_M):
+                oddities = note_if(True, slot, unusual, oddities)
+            # One that has forked off inside the junction leads only those on its own movement.
+            tail_m, tail_mps = (own_rear_m, speed_mps) if own_rear_m < fork_m else (tail_m, tail_mps)
+        state.tail_m, state.tail_mps, state.has_blockage = tail_m, tail_mps, False
+        state.overhang_m = state.incoming_m = FAR_M
+        state.overhang_mps = state.incoming_mps = state.promised_m = 0.0
+    traffic.clock[0].crossers = crossers
+    _survey_junctions(network, traffic, routes, leavers, physics, rules)
+    for index in range(oddities):
+        _survey_oddity(traffic, routes, unusual[index], physics, rules)
+
+
+@kernel
+def _survey_oddity(traffic: Traffic, routes: Routes, slot: int, physics: Physics, rules: Rules) -> None:
+    """A body that isn't a vehicle, overlaps its leader, or asks to be let in."""
+    body = traffic.bodies[slot]
+    for ahead in range(traffic.lanes[body.lane].first, slot):
+        leader = traffic.bodies[ahead]
+        if rear_m(leader) == traffic.sight.leader_m[slot] and body.position_m > rear_m(leader) + TOUCH_M:
+            collide(traffic, routes, leader, body, lane_collision(leader, body), rules)
+            _mark_blockage(traffic, ahead)
+    if body.kind != Body.VEHICLE:
+        _mark_blockage(traffic, slot)
+    elif body.indicating != Side.NONE:
+        ask_to_be_let_in(traffic, body, physics)
+
+
+@kernel
+def _mark_blockage(traffic: Traffic, slot: int) -> None:
+    state, concerns = traffic.lanes[traffic.bodies[slot].lane], traffic.sight.concerns
+    state.has_blockage, concerns[slot] = True, 0
+    for behind in range(slot + 1, state.end):
+        concerns[behind] |= (concerns[behind] & Concern.FREE.value != 0) * Concern.MAY_NEED_LANE.value
+
+
+@kernel
+def _survey_junctions(
+    network: Network, traffic: Traffic, routes: Routes, leavers: int, physics: Physics, rules: Rules
+) -> None:
+    """The first `leavers` of the first worklist may have had their rear in a junction during the tick."""
     occupants = 0
-    for slot in range(traffic.clock[0].bodies):
+    for index in range(traffic.clock[0].crossers):
+        slot = traffic.crossers[index]
         body = traffic.bodies[slot]
-        lane, state = network.lanes[body.lane], traffic.lanes[body.lane]
-        if slot > state.first:
-            leader = traffic.bodies[slot - 1]
-            if body.position_m > rear_m(leader) + TOUCH_M and shares_path(leader, body, lane):
-                collide(traffic, routes, leader, body, lane_collision(leader, body), rules)
-        _mark_lane(body, lane, state, physics)
+        lane = network.lanes[body.lane]
+        traffic.sight.facts[slot] = body.memory << MEMORY_SHIFT
+        traffic.sight.concerns[slot] = (body.claim == Claim.TO_WAITING_POINT) * Concern.HALF_WAY.value
+        traffic.plans.hold_m[slot] = hold_point_m(network, body, lane)
         if body.claim == Claim.THROUGH:
             mark_committed(network, traffic, body, lane, physics)
         if body.position_m > lane.length_m:
             occupants = _list_occupant(
                 network, traffic, occupants, slot, body.movement, body.position_m - lane.length_m
             )
-        if rear_m(body) < body.speed_mps and body.came_by != NOTHING:
+    for index in range(leavers):
+        slot = traffic.worklists[0, index]
+        body = traffic.bodies[slot]
+        if body.came_by != NOTHING:
             front_m = network.movements[body.came_by].length_m + body.position_m
             occupants = _list_occupant(network, traffic, occupants, slot, body.came_by, front_m)
             if rear_m(body) < 0:
                 _mark_overhang(network, traffic, body, front_m - body.length_m)
-        if body.indicating != Side.NONE:
-            ask_to_be_let_in(traffic, body, physics)
     for index in range(occupants):
         occupant = traffic.occupants[index]
         check_occupant(network, traffic, routes, occupant, rules)
         _mark_clearing(network, traffic, traffic.bodies[occupant.slot], physics)
-
-
-@kernel
-def _forget(network: Network, traffic: Traffic) -> None:
-    for index in range(len(traffic.lanes)):
-        state = traffic.lanes[index]
-        state.tail_m = state.overhang_m = state.incoming_m = FAR_M
-        state.tail_mps = state.overhang_mps = state.incoming_mps = state.promised_m = 0.0
-        state.room_m, state.has_blockage = network.lanes[index].length_m, False
-    for index in range(len(traffic.junctions)):
-        junction = traffic.junctions[index]
-        junction.claimed = junction.clearing = 0
-        junction.last_occupant = NOTHING
-
-
-@kernel
-def _mark_lane(body: Record, lane: Record, state: Record, physics: Physics) -> None:
-    if rear_m(body) < min(state.tail_m, lane.length_m + lane.fork_m):
-        state.tail_m, state.tail_mps = rear_m(body), body.speed_mps
-    state.has_blockage |= body.kind != Body.VEHICLE
-    if body.speed_mps < STANDING_MPS:
-        state.room_m = min(rear_m(body), lane.length_m)
-    elif body.claim != Claim.THROUGH:
-        state.room_m -= body.length_m + physics.min_gap_m
 
 
 @kernel
@@ -104,6 +116,9 @@ def _mark_overhang(network: Network, traffic: Traffic, body: Record, past_line_m
         state.overhang_m, state.overhang_mps = position_m, body.speed_mps
         if position_m < state.tail_m:
             state.tail_m, state.tail_mps = position_m, body.speed_mps
+        for slot in range(state.first, state.end):
+            if traffic.sight.leader_m[slot] > position_m > traffic.sight.position_m[slot]:
+                traffic.sight.leader_m[slot], traffic.sight.leader_mps[slot] = position_m, body.speed_mps
 
 
 @kernel

@@ -3,17 +3,19 @@
 import numpy as np
 
 from trafficsim.engine.codes import NOTHING
-from trafficsim.engine.kernel import Record, entry_point, kernel
-from trafficsim.engine.luck import scramble
-from trafficsim.engine.state import CHOICE, ENTRY, Table
+from trafficsim.engine.kernel import entry_point, kernel, phase
+from trafficsim.engine.network import Network
+from trafficsim.engine.state import CHOICE, ENTRY, Rules, Table, Traffic
+from trafficsim.engine.view import look_around
 
 UNSEEN = 0  # entry 0 matches no situation, and marks an empty bucket
+_SPREAD = 0x2545F4914F6CDD1D  # odd, with well mixed bits
 
 
 def new_table(capacity: int) -> Table:
     """`capacity` is a power of two."""
     table = Table(
-        buckets=np.zeros(2 * capacity, np.int32),
+        buckets=np.zeros(8 * capacity, np.uint32),
         entries=np.zeros(capacity, ENTRY),
         answers=np.zeros(capacity, CHOICE),
         fallbacks=np.zeros(capacity, CHOICE),
@@ -30,26 +32,33 @@ def grown(full: Table) -> Table:
     return table
 
 
-@kernel
-def look_up(table: Table, clock: Record, situation: int, view: int) -> int:
-    """The situation's entry, which is added, unanswered, if it is new."""
-    bucket = _bucket(table, situation, view)
-    if table.buckets[bucket] == UNSEEN:
-        if clock.entries == len(table.entries):
-            clock.table_full = True
-            return UNSEEN
-        table.buckets[bucket] = clock.entries
-        table.entries[clock.entries].situation, table.entries[clock.entries].surroundings = situation, view
-        clock.entries += 1
-    table.entries[table.buckets[bucket]].entered += 1
-    return int(table.buckets[bucket])
+@phase
+def look_up(network: Network, traffic: Traffic, table: Table, rules: Rules) -> None:
+    """Find each deciding vehicle's entry; a new one is added, unanswered. After `table_full`, run it again."""
+    clock = traffic.clock[0]
+    for index in range(clock.deciders):
+        slot = traffic.deciders[index]
+        car, situation = traffic.bodies[slot], traffic.plans.situation[slot]
+        view = look_around(traffic, car, network.lanes[car.lane]) if rules.with_view else 0
+        bucket = _bucket(table, situation, view)
+        if table.buckets[bucket] == UNSEEN:
+            if clock.entries == len(table.entries):
+                clock.table_full = True
+                return
+            table.buckets[bucket] = clock.entries
+            table.entries[clock.entries].situation, table.entries[clock.entries].surroundings = situation, view
+            clock.entries += 1
+        entry = table.buckets[bucket]
+        if entry >= clock.answered:
+            table.entries[entry].waiting += entry != car.entry
+        car.entry = entry
 
 
 @kernel
 def _bucket(table: Table, situation: int, view: int) -> int:
     """The bucket that holds the situation, or the empty one where it belongs."""
     last = len(table.buckets) - 1
-    bucket = scramble(situation + 31 * view) & last
+    bucket = ((situation ^ situation >> 23) + view * _SPREAD + (view >> 29)) * _SPREAD >> 37 & last
     while table.buckets[bucket] != UNSEEN:
         entry = table.entries[table.buckets[bucket]]
         if entry.situation == situation and entry.surroundings == view:

@@ -7,11 +7,13 @@ from trafficsim.engine.kernel import Records, entry_point, phase
 from trafficsim.engine.motion import move
 from trafficsim.engine.neighbours import rear_m
 from trafficsim.engine.network import Network
+from trafficsim.engine.order import put_in_order
 from trafficsim.engine.perception import perceive
 from trafficsim.engine.signals import switch_signals
 from trafficsim.engine.state import Physics, Routes, Rules, Table, Traffic
 from trafficsim.engine.steering import steer
-from trafficsim.engine.survey import put_in_order, survey
+from trafficsim.engine.survey import survey
+from trafficsim.engine.table import look_up
 
 
 @entry_point
@@ -31,10 +33,12 @@ def advance(
         _start(network, traffic, routes, physics, rules)
     while clock.tick < until_tick:
         if not clock.perceived:
-            perceive(network, traffic, table, physics, rules)
-            clock.perceived = not clock.table_full
-            clock.asking = clock.table_full or clock.answered < clock.entries or rules.per_vehicle
-        if clock.asking:
+            perceive(network, traffic, physics, rules)
+        if not clock.perceived or clock.table_full:
+            clock.perceived, clock.table_full = True, False
+            look_up(network, traffic, table, rules)
+            clock.asking = clock.answered < clock.entries or rules.per_vehicle
+        if clock.asking or clock.table_full:
             return
         steer(network, traffic, routes, table, physics, rules)
         grant(network, traffic, routes, physics, rules)

@@ -33,7 +33,7 @@ def watch_standing(traffic: Traffic, car: Record, entry: Record, rules: Rules) -
     """Count the seconds for which a standing vehicle could have gone and didn't."""
     if not _idles(entry.situation, car.action):
         return
-    car.stalled_s += 1
+    car.stalled_s = min(car.stalled_s + 1, rules.stall_s)
     if rules.watchdog and car.stalled_s >= rules.stall_s and car.source != Source.WATCHDOG:
         car.stalled_s = 0
         _hand_over(traffic, car, rules)

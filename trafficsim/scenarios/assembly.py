@@ -30,14 +30,15 @@ class Assembly:
         obstacles = place_obstacles(scenario, city)
         return cls(scenario, city, obstacles, build_trips(scenario, city, obstacles))
 
-    def engine(self, *, view: bool = False, per_vehicle: bool = False) -> Engine:
+    def engine(self, *, memory: bool = True, view: bool = False, per_vehicle: bool = False) -> Engine:
+        """Without `memory` vehicles remember nothing, which spares situations that no driver would tell apart."""
         scenario, safety = self.scenario, self.scenario.safety
         # Whole numbers must become floats too, or the kernels would be compiled again for them.
         vehicle = {name: float(value) for name, value in scenario.vehicle}
         physics = Physics(**vehicle, emergency_brake_mps2=2 * vehicle["brake_mps2"])
         rules = Rules(
             seed=scenario.seed,
-            memory_mask=(1 << MANOEUVRE_BITS * scenario.driver.memory) - 1,
+            memory_mask=(1 << MANOEUVRE_BITS * scenario.driver.memory) - 1 if memory else 0,
             with_view=view,
             per_vehicle=per_vehicle,
             **dict(safety),

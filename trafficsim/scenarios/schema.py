@@ -91,7 +91,7 @@ class Safety(Table):
     shield: bool = Field(True, description="Turn an action that would crash into `stop`")
     watchdog: bool = Field(True, description="Hand failing vehicles and situations to the fallback")
     strikes: int = Field(3, ge=1, le=1000, description="Vetoes and violations in a row that cause a handover")
-    stall_s: int = Field(5, ge=1, le=3600, description="Standing for no cause this long causes a handover")
+    stall_s: int = Field(5, ge=1, le=255, description="Standing for no cause this long causes a handover")
     handover_s: int = Field(30, ge=1, le=WEEK_S, description="How long the fallback keeps a vehicle")
     stalls_to_ban: int = Field(3, ge=1, le=10**9, description="Stalls after which a situation goes to the fallback")
     wreck_s: int = Field(120, ge=1, le=WEEK_S, description="How long a wreck blocks its lane")
