@@ -56,8 +56,12 @@ class Scheduler:
         """Each question comes with the number that wait for it. `collect` must be running."""
         futures = [self._future_answer(question, waiting) for question, waiting in questions]
         await self._send()
-        # Shielded, because other askers may be waiting for the same answers.
-        return await asyncio.shield(asyncio.gather(*futures))
+        if futures:
+            await asyncio.wait(futures)  # unlike gather, this leaves them to other askers if it is cancelled
+        errors = [error for future in futures if (error := future.exception())]
+        if errors:
+            raise errors[0]
+        return [future.result() for future in futures]
 
     async def collect(self) -> None:
         """Take in results until cancelled."""

@@ -43,6 +43,7 @@ class Service:
             runner.run(self._serve_until_closed())
 
     async def _serve_until_closed(self) -> None:
-        work = asyncio.gather(serve(self._queue, self.model), self.scheduler.collect(), return_exceptions=True)
+        tasks = [asyncio.create_task(serve(self._queue, self.model)), asyncio.create_task(self.scheduler.collect())]
         await self._closing.wait()
-        work.cancel()
+        for task in tasks:
+            task.cancel()
