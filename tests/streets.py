@@ -46,7 +46,9 @@ class Street:
     """`cars` are (road, lane, position_m, stops), as in ("SC", 0, 50, "N"); a negative position counts from the
     stop line. `trips` are (depart_s, origin, stops), and `obstacles` are (road, lane, position_m)."""
 
-    def __init__(self, city, cars=(), *, trips=(), obstacles=(), drive=rule, vehicle=STEADY, seed=0, view=False, **safety):
+    def __init__(
+        self, city, cars=(), *, trips=(), obstacles=(), drive=rule, vehicle=STEADY, seed=0, view=False, **safety
+    ):
         self.city, names = city, city.junction_names
         journeys = [(0, road[0], stops) for road, _, _, stops in cars] + list(trips)
         demand = Trips(

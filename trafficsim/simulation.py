@@ -163,9 +163,10 @@ def _name_rejected_trips(engine: Engine) -> None:
     trips, junctions = engine.routes.trips, engine.city.junction_names
     rejected = np.flatnonzero(trips["status"] == Status.REJECTED)
     if len(rejected):
+        ends = zip(trips["origin"][rejected], engine.routes.stops[trips["last_stop"][rejected]], strict=True)
         named = ", ".join(
-            f"trip {number} ({junctions[trips[number]['origin']]} to {junctions[engine.routes.stops[trips[number]['last_stop']]]})"
-            for number in rejected[:NAMED_REJECTIONS]
+            f"trip {number} ({junctions[origin]} to {junctions[destination]})"
+            for number, (origin, destination) in zip(rejected[:NAMED_REJECTIONS], ends, strict=False)
         )
         more = f" and {len(rejected) - NAMED_REJECTIONS:,} more" if len(rejected) > NAMED_REJECTIONS else ""
         log.warning("No route exists for %s%s. Such trips count as rejected.", named, more)

@@ -60,7 +60,8 @@ def _figures(summary: dict[str, Any]) -> Table:
         tokens = model["prompt_tokens"] + model["completion_tokens"]
         rows["Model"] = f"{model['questions']:,} distinct questions; {model['calls']:,} calls, {tokens:,} tokens"
     rows["Time"] = (
-        f"{summary['simulated_s']:,} s simulated in {timing['loop_s']:.2f} s, {timing['vehicle_updates']:,} vehicle-ticks"
+        f"{summary['simulated_s']:,} s simulated in {timing['loop_s']:.2f} s, "
+        f"{timing['vehicle_updates']:,} vehicle-ticks"
     )
     rows["State hash"] = summary["state_hash"]
     table = Table.grid(padding=(0, 3))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trafficsim.engine.codes import NOTHING
+from trafficsim.engine.facts import BIT
 from trafficsim.engine.junctions import Arm, Layout, lane_offset_m, lay_out
 from trafficsim.engine.kernel import Array, Records
 from trafficsim.engine.network import JUNCTION, LANE, MOST_EXITS, PHASE, ROAD, City, Network
@@ -101,6 +102,7 @@ def _lanes(
     lanes["first_movement"] = _starts(np.concatenate([layout.exit_counts for layout in layouts]))
     lanes["own_exit"] = np.concatenate([layout.own_exits for layout in layouts])
     lanes["lanes_left"], lanes["lanes_right"] = lane_count - 1 - index, index
+    lanes["facts"] = (lanes["lanes_left"] > 0) * BIT.lane_left | (lanes["lanes_right"] > 0) * BIT.lane_right
 
     along = np.exp(1j * headings_rad[road])
     first_m = centres_m[start] + along * (setbacks_m[start] - 1j * lane_offset_m(index, lane_count))

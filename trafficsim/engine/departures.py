@@ -7,6 +7,7 @@ from trafficsim.engine.kernel import Record, kernel, phase
 from trafficsim.engine.krauss import can_follow, safe_speed, stopping_speed
 from trafficsim.engine.luck import Purpose, chance
 from trafficsim.engine.network import Network
+from trafficsim.engine.right_of_way import is_exit_full
 from trafficsim.engine.routing import enter_road, route_movement
 from trafficsim.engine.state import Physics, Routes, Rules, Traffic
 from trafficsim.engine.table import UNSEEN
@@ -49,8 +50,8 @@ def start_trip(network: Network, traffic: Traffic, routes: Routes, car: Record, 
     traffic.totals[0].driving += 1
     car.kind, car.claim, car.indicating = Body.VEHICLE, Claim.NONE, Side.NONE
     car.length_m, car.speed_factor = physics.length_m, speed_factor(car.trip, physics, rules)
-    car.came_by, car.entry, car.halt_remembered = NOTHING, UNSEEN, False
-    car.memory = car.until_tick = car.standing_s = car.stalled_s = car.action = car.source = 0
+    car.came_by, car.entry = NOTHING, UNSEEN
+    car.memory = car.until_tick = car.halt = car.action = car.source = 0
     enter_road(network, routes, traffic.clock[0], car)
 
 
@@ -107,6 +108,8 @@ def _try_start(network: Network, traffic: Traffic, routes: Routes, index: int, p
     front_m = min(physics.length_m, lane.length_m)
     if state.tail_m - front_m < physics.min_gap_m:
         return False
+    if state.promised_m and is_exit_full(network, traffic, best, physics.length_m, physics):
+        return False  # it would leave a vehicle that is already committed stranded in the junction
     speed_mps = starting_speed(lane, index, front_m, state.tail_m - front_m, state.tail_mps, physics, rules)
     # To those behind, it is as if it drove to its place during this tick.
     rear_now_m = front_m - physics.length_m - speed_mps

@@ -68,7 +68,7 @@ def lay_out(ways_in: tuple[Arm, ...], ways_out: tuple[Arm, ...]) -> Layout:
             paths += fan
             exit_counts.append(len(exits))
             own_exits.append(_own_exit(rows[len(rows) - len(fan) :]))
-            forks_m.append(max((max(_overlap(a, b)[1::2]) for a, b in combinations(fan, 2)), default=0.0))
+            forks_m.append(max((max(_overlap(a, b)[1::2]) for a, b in combinations(fan, 2)), default=CLEARANCE_M))
     movements = np.array(rows, MOVEMENT)
     conflicts = _conflicts(movements, paths)
     ways = np.array([path.out for path in paths], np.int32)

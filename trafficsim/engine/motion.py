@@ -1,6 +1,7 @@
 """Carry out the plans: the engine works the pedals, and counts what happens."""
 
 from trafficsim.engine.codes import NOTHING, STANDING_MPS, Body, Claim, Side, Signal, Source, Status, Violation
+from trafficsim.engine.halts import STANDING_S, standing_s
 from trafficsim.engine.kernel import Record, kernel, phase
 from trafficsim.engine.krauss import following_speed, slowing_speed, stopping_speed
 from trafficsim.engine.neighbours import rear_m
@@ -11,8 +12,6 @@ from trafficsim.engine.signals import signal_for
 from trafficsim.engine.state import Physics, Routes, Rules, Traffic
 from trafficsim.engine.watchdog import count_violation
 from trafficsim.engine.worklist import note_if
-
-LONGEST_COUNTED_S = 65_535
 
 
 @phase
@@ -36,7 +35,7 @@ def move(network: Network, traffic: Traffic, routes: Routes, physics: Physics, r
             _count_tick(traffic, routes, body, car, speed_mps)
             count = note_if(position_m > network.lanes[body.lane].length_m, slot, finishing, count)
         elif body.kind == Body.WRECK and clock.tick >= body.until_tick:
-            leave_road(traffic, car)
+            leave_road(traffic, slot)
     for place in range(clock.requests):
         request = traffic.requests[place]
         if request.granted:
@@ -54,17 +53,15 @@ def _plan_crossing(network: Network, traffic: Traffic, slot: int, physics: Physi
     speed_mps = plans.speed_mps[slot]
     if speed_mps > turning_mps:
         speed_mps = min(speed_mps, slowing_speed(max(to_line_m, 0.0), turning_mps, physics))
-    plans.hold_m[slot] = lane.length_m + movement.wait_m
-    if car.claim == Claim.THROUGH:
-        beyond = traffic.lanes[movement.to_lane]
-        gap_m, leader_mps = to_line_m + movement.length_m + beyond.tail_m, beyond.tail_mps
-        for ahead in range(traffic.lanes[car.lane].first, slot):
-            leader = traffic.bodies[ahead]
-            if leader.movement == car.movement:
-                gap_m, leader_mps = rear_m(leader) - car.position_m, leader.speed_mps
-        speed_mps = min(speed_mps, following_speed(car.speed_mps, gap_m, leader_mps, physics))
-        plans.hold_m[slot] = lane.length_m + movement.length_m + network.lanes[movement.to_lane].length_m
-    plans.speed_mps[slot] = speed_mps
+    beyond = traffic.lanes[movement.to_lane]
+    gap_m, leader_mps = to_line_m + movement.length_m + beyond.tail_m, beyond.tail_mps
+    for ahead in range(traffic.lanes[car.lane].first, slot):
+        leader = traffic.bodies[ahead]
+        if leader.movement == car.movement:
+            gap_m, leader_mps = rear_m(leader) - car.position_m, leader.speed_mps
+    plans.speed_mps[slot] = min(speed_mps, following_speed(car.speed_mps, gap_m, leader_mps, physics))
+    next_line_m = movement.length_m + network.lanes[movement.to_lane].length_m
+    plans.hold_m[slot] = lane.length_m + (next_line_m if car.claim == Claim.THROUGH else movement.wait_m)
 
 
 @kernel
@@ -82,6 +79,7 @@ def _pass_line(network: Network, traffic: Traffic, routes: Routes, slot: int, ru
     lane = network.lanes[car.lane]
     if car.arriving:
         _arrive(traffic, routes, car, lane)
+        leave_road(traffic, slot)
         return
     if traffic.bodies[slot].position_m <= lane.length_m:
         _cross_stop_line(network, traffic, routes, car, lane, rules)
@@ -96,12 +94,9 @@ def _count_tick(traffic: Traffic, routes: Routes, before: Record, car: Record, s
     totals.ledger_m[source] += speed_mps
     if source > Source.CACHE and source != Source.SHIELD:
         routes.trips[before.trip].fallback_ticks += 1
-    standing = speed_mps < STANDING_MPS
-    standing_s = min(before.standing_s + 1, LONGEST_COUNTED_S) * standing
-    car.standing_s, car.stalled_s = standing_s, before.stalled_s * standing
-    car.halt_remembered = before.halt_remembered & standing
-    if standing_s > totals.longest_standstill_s:
-        totals.longest_standstill_s, totals.longest_standstill_lane = standing_s, before.lane
+    car.halt = (before.halt + STANDING_S) * (speed_mps < STANDING_MPS)
+    if standing_s(car) > totals.longest_standstill_s:
+        totals.longest_standstill_s, totals.longest_standstill_lane = standing_s(car), before.lane
         totals.longest_standstill_end_tick = traffic.clock[0].tick + 1
 
 
@@ -112,7 +107,6 @@ def _arrive(traffic: Traffic, routes: Routes, car: Record, lane: Record) -> None
     trip.distance_m += lane.length_m
     totals.driving -= 1
     totals.arrived += 1
-    leave_road(traffic, car)
 
 
 @kernel

@@ -39,6 +39,7 @@ LANE = record(
     limit_mps=np.float64,
     solid_from_m=np.float64,
     fork_m=np.float64,  # how far past the stop line this lane's movements still share space
+    facts=np.int64,  # the part of a situation that follows from the lane alone
     road=np.int32,
     junction=np.uint32,  # the one at its end
     first_movement=np.int32,  # it has one to each exit, lawful or not, in the exits' order

@@ -2,8 +2,8 @@
 
 from trafficsim.engine.codes import Body, Side
 from trafficsim.engine.kernel import Record, kernel, phase
-from trafficsim.engine.state import Traffic
-from trafficsim.engine.worklist import note_if
+from trafficsim.engine.state import Concern, Traffic
+from trafficsim.engine.worklist import has, note_if
 
 
 @kernel
@@ -13,13 +13,16 @@ def transfer(traffic: Traffic, slot: int, lane: int) -> None:
     traffic.lanes[car.lane].population -= 1
     traffic.lanes[lane].population += 1
     car.lane, car.indicating = lane, Side.NONE
+    traffic.sight.concerns[slot] |= Concern.LEAVES_LANE.value
     clock.joiners = note_if(True, slot, traffic.joiners, clock.joiners)
 
 
 @kernel
-def leave_road(traffic: Traffic, body: Record) -> None:
+def leave_road(traffic: Traffic, slot: int) -> None:
+    body = traffic.moved[slot]
     traffic.lanes[body.lane].population -= 1
     body.kind = Body.GONE
+    traffic.sight.concerns[slot] |= Concern.LEAVES_LANE.value
 
 
 @phase
@@ -30,26 +33,25 @@ def put_in_order(traffic: Traffic) -> None:
     for slot in range(before, before + clock.newcomers):
         traffic.lanes[traffic.moved[slot].lane].population += 1
         clock.joiners = note_if(True, slot, traffic.joiners, clock.joiners)
-    staying, stayers = traffic.worklists[0], 0
-    for slot in range(before):
-        body = traffic.moved[slot]
-        stayers = note_if((body.kind != Body.GONE) & (body.lane == traffic.bodies[slot].lane), slot, staying, stayers)
-
     bodies = 0
     for index in range(len(traffic.lanes)):
         state = traffic.lanes[index]
         state.first = state.end = bodies
         bodies += state.population
-    last_m, last_lane = 0.0, len(traffic.lanes)
+    staying, stayers = traffic.worklists[0], 0
+    for slot in range(before):
+        stayers = note_if(not has(traffic.sight.concerns[slot], Concern.LEAVES_LANE), slot, staying, stayers)
+    last_m, last_lane, place = 0.0, len(traffic.lanes), -1
     for index in range(stayers):
         body = traffic.moved[staying[index]]
-        if (body.lane == last_lane) & (body.position_m > last_m):  # it has passed one that forked off
+        state, follows = traffic.lanes[body.lane], body.lane == last_lane
+        place = max(place + 1, state.first)
+        if follows & (body.position_m > last_m):  # it has passed one that forked off
             _insert(traffic, body)
         else:
-            state = traffic.lanes[body.lane]
-            traffic.bodies[state.end] = body
-            state.end += 1
             last_m, last_lane = body.position_m, body.lane
+            traffic.bodies[place] = body
+            state.end = place + 1
     for index in range(clock.joiners):
         if traffic.moved[traffic.joiners[index]].kind != Body.GONE:
             _insert(traffic, traffic.moved[traffic.joiners[index]])

@@ -8,7 +8,7 @@ from trafficsim.engine.lane_choice import SIGHT_M, WORTHWHILE_MPS, faster_side, 
 from trafficsim.engine.luck import Purpose, chance
 from trafficsim.engine.neighbours import clear_run_m, gap_in, is_safe, lane_beside, swap_partner
 from trafficsim.engine.network import Network
-from trafficsim.engine.right_of_way import enters_conflicts, is_busy, is_exit_full, must_yield
+from trafficsim.engine.right_of_way import enters_conflicts, is_busy, is_exit_full, lawful_movement, must_yield
 from trafficsim.engine.signals import signal_for
 from trafficsim.engine.state import Concern, Physics, Plans, Rules, Sight, Traffic
 from trafficsim.engine.worklist import has, note_if
@@ -109,10 +109,8 @@ def _junction_facts(network: Network, traffic: Traffic, car: Record, physics: Ph
     facts = Kind.JUNCTION.value * BIT.kind
     if car.movement == NOTHING:  # a dead end
         return int(facts)
-    index = car.movement
-    facts |= network.movements[index].turn * BIT.route
-    if network.movements[index].lawful_side != Side.NONE:
-        index = lane.first_movement + lane.own_exit
+    facts |= network.movements[car.movement].turn * BIT.route
+    index = lawful_movement(network, car, lane)
     movement, junction = network.movements[index], traffic.junctions[lane.junction]
     facts |= movement.turn * BIT.lane_exit
 
@@ -123,7 +121,7 @@ def _junction_facts(network: Network, traffic: Traffic, car: Record, physics: Ph
         facts |= signal.value * BIT.signal
         if signal == Signal.RED:
             return int(facts)
-    facts |= is_exit_full(network, traffic, movement, car, physics) * BIT.exit_full
+    facts |= is_exit_full(network, traffic, movement.to_lane, car.length_m, physics) * BIT.exit_full
     if enters_conflicts(car, movement):
         facts |= is_busy(network, traffic, index, junction) * BIT.junction_busy
         facts |= must_yield(network, traffic, index, car, physics) * BIT.must_yield

@@ -1,6 +1,6 @@
 """Who may enter a junction: claims on space, and the law's priorities."""
 
-from trafficsim.engine.codes import STANDING_MPS, Body, Claim
+from trafficsim.engine.codes import STANDING_MPS, Body, Claim, Side
 from trafficsim.engine.kernel import Record, kernel
 from trafficsim.engine.krauss import stopping_distance, travel_time
 from trafficsim.engine.network import Network
@@ -14,6 +14,13 @@ def hold_point_m(network: Network, car: Record, lane: Record) -> float:
     if car.claim == Claim.TO_WAITING_POINT:
         return float(lane.length_m + network.movements[car.movement].wait_m)
     return float(lane.length_m)
+
+
+@kernel
+def lawful_movement(network: Network, car: Record, lane: Record) -> int:
+    """The route's movement if this lane allows it, else one that it does allow."""
+    allowed = network.movements[car.movement].lawful_side == Side.NONE
+    return int(car.movement if allowed else lane.first_movement + lane.own_exit)
 
 
 @kernel
@@ -56,11 +63,11 @@ def is_busy(network: Network, traffic: Traffic, index: int, junction: Record) ->
 
 
 @kernel
-def is_exit_full(network: Network, traffic: Traffic, movement: Record, car: Record, physics: Physics) -> bool:
+def is_exit_full(network: Network, traffic: Traffic, lane: int, length_m: float, physics: Physics) -> bool:
     """Whether there will be no room once everyone has closed up on the last vehicle that stands still."""
-    beyond, room_m = traffic.lanes[movement.to_lane], network.lanes[movement.to_lane].length_m
+    beyond, room_m = traffic.lanes[lane], network.lanes[lane].length_m
     # An empty road has room for one, however short it is.
-    needed_m = min(car.length_m + physics.min_gap_m, room_m) + beyond.promised_m
+    needed_m = min(length_m + physics.min_gap_m, room_m) + beyond.promised_m
     for slot in range(beyond.end - 1, beyond.first - 1, -1):
         body = traffic.bodies[slot]
         if body.speed_mps < STANDING_MPS:
@@ -102,8 +109,11 @@ def _commits_within(network: Network, traffic: Traffic, index: int, time_s: floa
         free_m = lane.length_m - other.position_m - stopping_distance(other.speed_mps, physics) + other.speed_mps
         if other.kind != Body.VEHICLE or travel_time(free_m, other.speed_mps, lane.limit_mps, physics) >= time_s:
             return False
+        if other.speed_mps < STANDING_MPS:  # unless it moves off, it holds up everyone behind it
+            movement = network.movements[index]
+            return other.movement == index and not is_exit_full(
+                network, traffic, movement.to_lane, other.length_m, physics
+            )
         if other.movement == index:
             return True
-        if other.speed_mps < STANDING_MPS:  # it holds up everyone behind it
-            return False
     return False

@@ -64,8 +64,7 @@ BODY = record(
     entry=np.uint32,
     memory=np.int32,
     until_tick=np.int32,  # when the watchdog hands it back, or a wreck is towed
-    standing_s=np.uint16,
-    stalled_s=np.uint8,  # standing for no cause
+    halt=np.int32,  # see `halts`; 0 while it moves
     concerns=np.uint8,  # the `Concern` bits that follow from its lane and route
     kind=np.uint8,
     claim=np.uint8,
@@ -74,7 +73,6 @@ BODY = record(
     source=np.uint8,
     arriving=np.bool_,  # this road is its last
     indicating=np.uint8,  # the side where it waits to be let in
-    halt_remembered=np.bool_,
 )
 
 # A wish to change lane or claim a movement, which the shield weighs against the others.
@@ -243,6 +241,7 @@ class Concern(IntEnum):
     RIGHT_WOULD_DO = 64
     SAW_FASTER_LANE = 128
     CUT_IN = 256  # a neighbour is moving in ahead of it
+    LEAVES_LANE = 512
 
 
 class Traffic(NamedTuple):

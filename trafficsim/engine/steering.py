@@ -6,12 +6,13 @@ from trafficsim.engine.causes import cause_to_stop, remember, waits_for_gap
 from trafficsim.engine.codes import ACTION_COUNT, NOTHING, Action, Body, Cause, Claim, Collision, Side, Source
 from trafficsim.engine.crashes import collide
 from trafficsim.engine.facts import BIT, MASK
+from trafficsim.engine.halts import REMEMBERED
 from trafficsim.engine.kernel import Record, kernel, phase
 from trafficsim.engine.krauss import braked, overshoots
 from trafficsim.engine.luck import Purpose, chance
 from trafficsim.engine.neighbours import gap_in, has_lane, is_safe, lane_beside, swap_partner
 from trafficsim.engine.network import Network
-from trafficsim.engine.right_of_way import enters_conflicts, is_busy, must_yield
+from trafficsim.engine.right_of_way import enters_conflicts, is_busy, lawful_movement, must_yield
 from trafficsim.engine.state import Physics, Routes, Rules, Table, Traffic
 from trafficsim.engine.watchdog import strike, watch_standing
 from trafficsim.engine.worklist import note_if
@@ -89,8 +90,8 @@ def _stop(traffic: Traffic, slot: int, vetoed: bool, physics: Physics, rules: Ru
         plans.hold_m[slot] = traffic.sight.solid_from_m[slot]
     elif not situation & MASK.kind:
         plans.speed_mps[slot] = min(plans.speed_mps[slot], braked(car.speed_mps, physics))
-    if not (situation & MASK.moving or car.halt_remembered):
-        car.halt_remembered = True
+    if not (situation & MASK.moving or car.halt & REMEMBERED):
+        car.halt |= REMEMBERED
         remember(car, Action.STOP, Cause.VETO if vetoed else cause_to_stop(situation), rules)
 
 
@@ -155,7 +156,12 @@ def _try_junction(
 @kernel
 def _movement_labelled(network: Network, car: Record, lane: Record, turn: int) -> int:
     """The route's movement if it has this label, else the nearest that has, else NOTHING."""
-    if car.movement == NOTHING or network.movements[car.movement].turn == turn:
+    if car.movement == NOTHING:
+        return NOTHING
+    lawful = lawful_movement(network, car, lane)
+    if network.movements[lawful].turn == turn:  # the facts were about this one, so it comes first
+        return lawful
+    if network.movements[car.movement].turn == turn:
         return int(car.movement)
     nearest = NOTHING
     if car.claim == Claim.NONE:

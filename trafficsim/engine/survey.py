@@ -2,7 +2,8 @@
 
 from trafficsim.engine.codes import FAR_M, NOTHING, Body, Claim, Side
 from trafficsim.engine.crashes import TOUCH_M, check_occupant, collide, lane_collision
-from trafficsim.engine.facts import BIT, MEMORY_SHIFT
+from trafficsim.engine.facts import MEMORY_SHIFT
+from trafficsim.engine.halts import stalled_s
 from trafficsim.engine.kernel import Record, kernel, phase
 from trafficsim.engine.lane_choice import ask_to_be_let_in
 from trafficsim.engine.neighbours import rear_m
@@ -15,38 +16,65 @@ from trafficsim.engine.worklist import note_if
 
 @phase
 def survey(network: Network, traffic: Traffic, routes: Routes, physics: Physics, rules: Rules) -> None:
-    for index in range(len(traffic.junctions)):
-        junction = traffic.junctions[index]
-        junction.claimed, junction.clearing, junction.last_occupant = 0, 0, NOTHING
+    crashed = NOTHING
+    while crashed != traffic.totals[0].crashed:  # new wrecks change what was noted
+        crashed = traffic.totals[0].crashed
+        leavers, oddities = _survey_bodies(network, traffic)
+        _survey_lanes(traffic)
+        _survey_junctions(network, traffic, routes, leavers, physics, rules)
+        for index in range(oddities):
+            _survey_oddity(traffic, routes, traffic.worklists[1, index], physics, rules)
+
+
+@kernel
+def _survey_bodies(network: Network, traffic: Traffic) -> tuple[int, int]:
+    """Fill the columns as if each body were a vehicle with no claim, led by the slot before it.
+
+    Lists the exceptions: crossers, then in the worklists those just out of a junction, and the odd ones.
+    """
     sight, leaving, unusual = traffic.sight, traffic.worklists[0], traffic.worklists[1]
     crossers = leavers = oddities = 0
+    last_m, last_lane = FAR_M, len(traffic.lanes)
+    for slot in range(traffic.clock[0].bodies):
+        body = traffic.bodies[slot]
+        lane, position_m, speed_mps = network.lanes[body.lane], body.position_m, body.speed_mps
+        overlaps = (body.lane == last_lane) & (position_m > last_m + TOUCH_M)
+        last_m, last_lane = rear_m(body), body.lane
+        sight.position_m[slot], sight.speed_mps[slot], sight.trip[slot] = position_m, speed_mps, body.trip
+        sight.desired_mps[slot], sight.solid_from_m[slot] = lane.limit_mps * body.speed_factor, lane.solid_from_m
+        sight.leader_m[slot + 1], sight.leader_mps[slot + 1] = last_m, speed_mps
+        sight.facts[slot], sight.concerns[slot] = lane.facts | body.memory << MEMORY_SHIFT, body.concerns
+        traffic.plans.hold_m[slot] = lane.length_m + body.arriving * FAR_M
+        crossers = note_if(body.claim != Claim.NONE, slot, traffic.crossers, crossers)
+        leavers = note_if(last_m < speed_mps, slot, leaving, leavers)
+        if (body.kind | body.indicating != 0) | overlaps:
+            oddities = note_if(True, slot, unusual, oddities)
+    traffic.clock[0].crossers = crossers
+    return leavers, oddities
+
+
+@kernel
+def _survey_lanes(traffic: Traffic) -> None:
+    """What the slot after a lane was told to follow is really that lane's tail."""
+    sight = traffic.sight
+    sight.leader_m[0], sight.leader_mps[0] = FAR_M, 0.0
     for index in range(len(traffic.lanes)):
-        lane, state = network.lanes[index], traffic.lanes[index]
-        lane_facts = (lane.lanes_left > 0) * BIT.lane_left | (lane.lanes_right > 0) * BIT.lane_right
-        length_m, limit_mps, solid_from_m = lane.length_m, lane.limit_mps, lane.solid_from_m
-        fork_m, tail_m, tail_mps = length_m + lane.fork_m, FAR_M, 0.0
-        for slot in range(state.first, state.end):
-            body = traffic.bodies[slot]
-            position_m, speed_mps, own_rear_m = body.position_m, body.speed_mps, rear_m(body)
-            sight.position_m[slot], sight.speed_mps[slot], sight.trip[slot] = position_m, speed_mps, body.trip
-            sight.desired_mps[slot], sight.solid_from_m[slot] = limit_mps * body.speed_factor, solid_from_m
-            sight.leader_m[slot], sight.leader_mps[slot] = tail_m, tail_mps
-            sight.facts[slot] = lane_facts | body.memory << MEMORY_SHIFT
-            sight.concerns[slot] = body.concerns
-            traffic.plans.hold_m[slot] = length_m + body.arriving * FAR_M
-            crossers = note_if(body.claim != Claim.NONE, slot, traffic.crossers, crossers)
-            leavers = note_if(own_rear_m < speed_mps, slot, leaving, leavers)
-            if (body.kind | body.indicating != 0) | (position_m > tail_m + TOUCH_M):
-                oddities = note_if(True, slot, unusual, oddities)
-            # One that has forked off inside the junction leads only those on its own movement.
-            tail_m, tail_mps = (own_rear_m, speed_mps) if own_rear_m < fork_m else (tail_m, tail_mps)
-        state.tail_m, state.tail_mps, state.has_blockage = tail_m, tail_mps, False
+        state = traffic.lanes[index]
+        end = state.end
+        state.tail_m, state.tail_mps, state.has_blockage = sight.leader_m[end], sight.leader_mps[end], False
+        sight.leader_m[end], sight.leader_mps[end] = FAR_M, 0.0
         state.overhang_m = state.incoming_m = FAR_M
         state.overhang_mps = state.incoming_mps = state.promised_m = 0.0
-    traffic.clock[0].crossers = crossers
-    _survey_junctions(network, traffic, routes, leavers, physics, rules)
-    for index in range(oddities):
-        _survey_oddity(traffic, routes, unusual[index], physics, rules)
+
+
+@kernel
+def _let_follower_by(traffic: Traffic, slot: int) -> None:
+    """One that has forked off inside the junction leads only those on its own movement."""
+    sight, state = traffic.sight, traffic.lanes[traffic.bodies[slot].lane]
+    if slot + 1 < state.end:
+        sight.leader_m[slot + 1], sight.leader_mps[slot + 1] = sight.leader_m[slot], sight.leader_mps[slot]
+    else:
+        state.tail_m, state.tail_mps = sight.leader_m[slot], sight.leader_mps[slot]
 
 
 @kernel
@@ -57,7 +85,6 @@ def _survey_oddity(traffic: Traffic, routes: Routes, slot: int, physics: Physics
         leader = traffic.bodies[ahead]
         if rear_m(leader) == traffic.sight.leader_m[slot] and body.position_m > rear_m(leader) + TOUCH_M:
             collide(traffic, routes, leader, body, lane_collision(leader, body), rules)
-            _mark_blockage(traffic, ahead)
     if body.kind != Body.VEHICLE:
         _mark_blockage(traffic, slot)
     elif body.indicating != Side.NONE:
@@ -77,6 +104,9 @@ def _survey_junctions(
     network: Network, traffic: Traffic, routes: Routes, leavers: int, physics: Physics, rules: Rules
 ) -> None:
     """The first `leavers` of the first worklist may have had their rear in a junction during the tick."""
+    for index in range(len(traffic.junctions)):
+        junction = traffic.junctions[index]
+        junction.claimed, junction.clearing, junction.last_occupant = 0, 0, NOTHING
     occupants = 0
     for index in range(traffic.clock[0].crossers):
         slot = traffic.crossers[index]
@@ -91,6 +121,8 @@ def _survey_junctions(
             occupants = _list_occupant(
                 network, traffic, occupants, slot, body.movement, body.position_m - lane.length_m
             )
+            if rear_m(body) >= lane.length_m + lane.fork_m:
+                _let_follower_by(traffic, slot)
     for index in range(leavers):
         slot = traffic.worklists[0, index]
         body = traffic.bodies[slot]
@@ -133,9 +165,12 @@ def _list_occupant(network: Network, traffic: Traffic, count: int, slot: int, mo
 @kernel
 def _mark_clearing(network: Network, traffic: Traffic, body: Record, physics: Physics) -> None:
     """Cross traffic waits for a vehicle caught at its waiting point, if that one can go and means to."""
-    if body.claim == Claim.TO_WAITING_POINT and body.kind == Body.VEHICLE and body.stalled_s == 0:
+    if body.claim == Claim.TO_WAITING_POINT and body.kind == Body.VEHICLE and stalled_s(body) == 0:
         movement = network.movements[body.movement]
         junction = traffic.junctions[network.lanes[body.lane].junction]
-        if not (lets_go(signal_for(movement, junction)) or is_exit_full(network, traffic, movement, body, physics)):
+        if not (
+            lets_go(signal_for(movement, junction))
+            or is_exit_full(network, traffic, movement.to_lane, body.length_m, physics)
+        ):
             traffic.movements[body.movement].clearing_tick = traffic.clock[0].tick
             junction.clearing |= movement.bit

@@ -58,7 +58,7 @@ def look_up(network: Network, traffic: Traffic, table: Table, rules: Rules) -> N
 def _bucket(table: Table, situation: int, view: int) -> int:
     """The bucket that holds the situation, or the empty one where it belongs."""
     last = len(table.buckets) - 1
-    bucket = ((situation ^ situation >> 23) + view * _SPREAD + (view >> 29)) * _SPREAD >> 37 & last
+    bucket = (situation ^ view * _SPREAD) * _SPREAD >> 37 & last
     while table.buckets[bucket] != UNSEEN:
         entry = table.entries[table.buckets[bucket]]
         if entry.situation == situation and entry.surroundings == view:

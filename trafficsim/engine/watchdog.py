@@ -3,6 +3,7 @@
 from trafficsim.engine.causes import cause_to_stop, is_blocked
 from trafficsim.engine.codes import Action, Cause, Source, Violation
 from trafficsim.engine.facts import MASK
+from trafficsim.engine.halts import set_stalled_s, stalled_s
 from trafficsim.engine.kernel import Record, kernel
 from trafficsim.engine.state import Routes, Rules, Traffic
 
@@ -33,9 +34,9 @@ def watch_standing(traffic: Traffic, car: Record, entry: Record, rules: Rules) -
     """Count the seconds for which a standing vehicle could have gone and didn't."""
     if not _idles(entry.situation, car.action):
         return
-    car.stalled_s = min(car.stalled_s + 1, rules.stall_s)
-    if rules.watchdog and car.stalled_s >= rules.stall_s and car.source != Source.WATCHDOG:
-        car.stalled_s = 0
+    set_stalled_s(car, min(stalled_s(car) + 1, rules.stall_s))
+    if rules.watchdog and stalled_s(car) >= rules.stall_s and car.source != Source.WATCHDOG:
+        set_stalled_s(car, 0)
         _hand_over(traffic, car, rules)
         entry.stalls += 1
         entry.banned = entry.stalls >= rules.stalls_to_ban

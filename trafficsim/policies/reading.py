@@ -42,7 +42,7 @@ class Reader:
         """`text` continues a question that ended in the action's label, or with `reason_first` the reason's."""
         opening, labelled = self._fields(_MARKUP.sub("", _THINKING.sub("", text)))
         if reason_first and labelled:
-            labelled["reason"] = labelled["reason"] if "reason" in labelled else opening
+            labelled.setdefault("reason", opening)
             opening = ""
         reason = labelled.get("reason", "").strip().split("\n")[0].strip(" ,") or None
         field = _plain(labelled.get("action", opening)).strip()

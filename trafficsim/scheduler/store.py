@@ -99,7 +99,8 @@ class Store:
                 yield
         except (sqlite3.Error, OSError) as error:
             raise TrafficsimError(
-                f"Can't use the answer store {self._path}: {error}. Move it away, or set TRAFFICSIM_CACHE to another folder."
+                f"Can't use the answer store {self._path}: {error}. "
+                "Move it away, or set TRAFFICSIM_CACHE to another folder."
             ) from error
 
 
