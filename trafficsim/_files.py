@@ -33,9 +33,14 @@ def read_text(path: Path, what: str) -> str:
 
 def read_toml(path: Path, what: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path, what))
+        return tomllib.loads(read_text(path, what), parse_float=plain_number)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} isn't valid TOML: {error}.") from error
+
+
+def plain_number(text: str | float) -> Any:
+    """60.0 will do where a whole number is needed."""
+    return int(number) if (number := float(text)).is_integer() and abs(number) < 2**53 else number
 
 
 def validate(schema: type[Schema], data: dict[str, Any], origin_of: Callable[[Place], str]) -> Schema:
@@ -66,14 +71,17 @@ def dotted(place: Place) -> str:
 
 
 def _nearest_key(schema: type[BaseModel], place: Place) -> str:
-    """Look in the same table first, and then for the right key in the wrong table."""
+    """A slip of the pen, or else the right key in the wrong table, or else anything like it."""
     *tables, wrong = [part for part in place if isinstance(part, str)]
     keys = _keys(schema)
     beside = [key[-1] for key in keys if list(key[:-1]) == tables]
     elsewhere = [".".join(key) for key in keys if key[-1] == wrong]
-    if elsewhere:
-        return f" Did you mean {elsewhere[0]!r}?"
-    return suggestion(wrong, beside) or f" The keys there are {', '.join(beside)}."
+    return (
+        suggestion(wrong, beside, 0.8)
+        or suggestion(wrong, elsewhere, 0)
+        or suggestion(wrong, beside)
+        or f" The keys there are {', '.join(beside)}."
+    )
 
 
 def _keys(schema: type[BaseModel]) -> list[tuple[str, ...]]:

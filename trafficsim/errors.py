@@ -12,7 +12,7 @@ class InputError(TrafficsimError):
     """Something that the user gave is wrong. The command line exits with 2."""
 
 
-def suggestion(wrong: str, known: Iterable[str]) -> str:
+def suggestion(wrong: str, known: Iterable[str], least_likeness: float = 0.6) -> str:
     """A sentence that names the nearest known word, or nothing if none is near."""
-    nearest = get_close_matches(wrong, list(known), n=1)
+    nearest = get_close_matches(wrong, list(known), n=1, cutoff=least_likeness)
     return f" Did you mean {nearest[0]!r}?" if nearest else ""

@@ -56,7 +56,7 @@ def build_city(names: list[str], places_m: Array, plans: Sequence[RoadPlan], pha
     lanes, shapes_m = _lanes(roads, layouts, centres_m, headings_rad, limits_mps)
     roads["exit_count"] = np.concatenate([layout.exit_counts for layout in layouts])[roads["first_lane"]]
     movements, conflicts = _movements(layouts, junctions, roads, lanes, exits)
-    network = Network(junctions, np.array(phases, PHASE), roads, lanes, movements, conflicts, exits)
+    network = Network(junctions, np.array(list(phases), PHASE), roads, lanes, movements, conflicts, exits)
     city = City(network, names, shapes_m)
     if lanes["length_m"].min() <= 0:
         road = city.road_name(lanes["road"][lanes["length_m"].argmin()])

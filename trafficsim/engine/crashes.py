@@ -1,6 +1,6 @@
 """Finding collisions. This runs with the shield on too, and shares no logic with it."""
 
-from trafficsim.engine.codes import NOTHING, Action, Body, Claim, Collision, Side, Status
+from trafficsim.engine.codes import NOTHING, Action, Body, Collision, Side, Status
 from trafficsim.engine.kernel import Record, kernel
 from trafficsim.engine.network import Network
 from trafficsim.engine.state import Routes, Rules, Traffic
@@ -28,8 +28,8 @@ def collide(traffic: Traffic, routes: Routes, one: Record, other: Record, kind: 
 
 @kernel
 def lane_collision(leader: Record, follower: Record) -> Collision:
-    changing = max(leader.action, follower.action) >= Action.CHANGE_LEFT and follower.claim == Claim.NONE
-    return Collision.SIDE_SWIPE if changing else Collision.REAR_END
+    both_changed_lane = min(leader.action, follower.action) >= Action.CHANGE_LEFT
+    return Collision.SIDE_SWIPE if both_changed_lane else Collision.REAR_END
 
 
 @kernel

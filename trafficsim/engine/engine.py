@@ -40,7 +40,7 @@ class Engine:
     ) -> None:
         self.city, self.physics, self.rules = city, physics, rules
         self.traffic = _empty_traffic(city.network, len(trips.depart_s) + len(obstacles) + 1)
-        self.routes = _unplanned_routes(city.network, trips, obstacles)
+        self.routes = _unplanned_routes(city.network, trips, obstacles, rules.seed)
         self.table = new_table(FIRST_TABLE_SIZE)
         self.history = np.zeros(ticks, state.TOTALS)
         self.clock = self.traffic.clock[0]
@@ -156,7 +156,7 @@ def _empty_traffic(network: Network, slots: int) -> Traffic:
     return traffic
 
 
-def _unplanned_routes(network: Network, demand: Trips, obstacles: Records) -> Routes:
+def _unplanned_routes(network: Network, demand: Trips, obstacles: Records, seed: int) -> Routes:
     trips = np.zeros(len(demand.depart_s), state.TRIP)
     trips["depart_s"], trips["origin"] = demand.depart_s, demand.origins
     trips["last_stop"] = np.cumsum(demand.stop_counts) - 1
@@ -169,7 +169,7 @@ def _unplanned_routes(network: Network, demand: Trips, obstacles: Records) -> Ro
     roads["closed"][_closed_roads(network, obstacles)] = True
     frontier = np.zeros(network.roads["exit_count"].sum() + MOST_EXITS, state.FRONTIER)
     exits_taken = np.zeros(len(roads), np.int64)
-    return Routes(trips, demand.stops.astype(np.int32), roads, frontier, exits_taken, _top_speed_mps(network))
+    return Routes(trips, demand.stops.astype(np.int32), roads, frontier, exits_taken, _top_speed_mps(network), seed)
 
 
 def _closed_roads(network: Network, obstacles: Records) -> list[int]:

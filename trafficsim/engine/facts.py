@@ -89,9 +89,9 @@ FACTS, MEMORY_SHIFT = _lay_out()
 FACTS_MASK = (1 << MEMORY_SHIFT) - 1
 
 # For kernels: `value * BIT.name` packs a fact, and `situation & MASK.name` picks it out again.
-_ByFact: Any = namedtuple("_ByFact", [fact.name for fact in FACTS])  # type: ignore[misc]
-BIT = _ByFact(*(1 << fact.shift for fact in FACTS))
-MASK = _ByFact(*(fact.mask << fact.shift for fact in FACTS))
+_ByFact = namedtuple("_ByFact", [fact.name for fact in FACTS])  # type: ignore[misc]
+BIT: Any = _ByFact(*(1 << fact.shift for fact in FACTS))
+MASK: Any = _ByFact(*(fact.mask << fact.shift for fact in FACTS))
 
 
 def unpack(situation: int) -> Situation:

@@ -54,7 +54,8 @@ def lay_out(ways_in: tuple[Arm, ...], ways_out: tuple[Arm, ...]) -> Layout:
     setback_m = _setback_m(ways_in, ways_out)
     paths: list[_Path] = []
     rows: list[Records] = []
-    exit_counts, own_exits, forks_m = [], [], []
+    exit_counts: list[int] = []
+    own_exits, forks_m = [], []
     for index, arm in enumerate(ways_in):
         exits = _exits(arm, ways_out)
         lawful = _lawful_lanes(arm, [ways_out[out] for out in exits])
@@ -171,7 +172,7 @@ def _overlap(a: _Path, b: _Path) -> tuple[float, ...]:
 def _conflicts(movements: Records, paths: list[_Path]) -> Records:
     """List every movement's conflicts, and note in `movements` what follows from them."""
     ranks, groups = movements["rank"], movements["signal_group"]
-    zones: list[list[tuple[int, bool, *tuple[float, ...]]]] = [[] for _ in paths]
+    zones: list[list[tuple[float, ...]]] = [[] for _ in paths]
     for (i, a), (j, b) in combinations(enumerate(paths), 2):
         # Movements from one lane don't conflict: their vehicles follow each other until they fork.
         if (a.arm, a.lane) != (b.arm, b.lane) and (zone := _overlap(a, b)):

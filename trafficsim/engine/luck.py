@@ -11,6 +11,7 @@ class Purpose(IntEnum):
     DAWDLE = 0
     ACTION = 1
     SPEED = 2
+    ROUTE = 3
 
 
 @kernel

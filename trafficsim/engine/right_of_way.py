@@ -99,7 +99,7 @@ def must_yield(network: Network, traffic: Traffic, index: int, car: Record, phys
 
 @kernel
 def _commits_within(network: Network, traffic: Traffic, index: int, time_s: float, physics: Physics) -> bool:
-    """Whether a vehicle bound for this movement would have to brake if it stayed blocked so long."""
+    """Whether a vehicle bound for this movement would have to brake for over a tick if it stayed blocked so long."""
     from_lane = network.movements[index].from_lane
     lane, state = network.lanes[from_lane], traffic.lanes[from_lane]
     for slot in range(state.first, state.end):

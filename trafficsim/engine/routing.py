@@ -2,24 +2,36 @@
 
 from math import sqrt
 
-from trafficsim.engine.codes import FAR_M, NOTHING, Side, Status
+from trafficsim.engine.codes import FAR_M, NOTHING, Side, Status, Turn
 from trafficsim.engine.kernel import Record, Records, entry_point, kernel, phase
+from trafficsim.engine.luck import Purpose, chance
 from trafficsim.engine.network import Network
 from trafficsim.engine.state import Concern, Routes
 
 EXIT_BITS = 3
 STRETCH_EXITS = 21
+# Each driver counts a left turn, and a right one, as up to this much longer than it is. Without that, of two
+# almost equal routes everyone would take the same, and a grid's right lanes would jam.
+MOST_DISLIKE_S = 8.0
 
 
 @entry_point
 def plan_trips(network: Network, routes: Routes, clock: Records, first: int, end: int) -> None:
-    """Give these trips a route and a free-flow time, or reject them."""
+    """Give these trips the best route's free-flow time and a route of their own, or reject them."""
     for index in range(first, end):
         trip = routes.trips[index]
+        trip.left_dislike_s = trip.right_dislike_s = 0
         road, trip.free_flow_s = plan_route(network, routes, clock[0], trip, trip.road)
         if road == NOTHING:
-            trip.status = Status.REJECTED
-        trip.road = road
+            trip.status, trip.road = Status.REJECTED, NOTHING
+            continue
+        trip.left_dislike_s = MOST_DISLIKE_S * chance(routes.seed, index, 0, Purpose.ROUTE)
+        trip.right_dislike_s = MOST_DISLIKE_S * chance(routes.seed, index, 1, Purpose.ROUTE)
+        own_road, _ = plan_route(network, routes, clock[0], trip, trip.road)
+        if own_road == NOTHING:  # its own way to one stop leads nowhere
+            trip.left_dislike_s = trip.right_dislike_s = 0
+            own_road, _ = plan_route(network, routes, clock[0], trip, trip.road)
+        trip.road = own_road
 
 
 @phase
@@ -43,7 +55,7 @@ def plan_route(network: Network, routes: Routes, clock: Record, trip: Record, ro
                 way = network.exits[index]
                 if _is_open(network, routes, way):
                     size = _reach(network, routes, clock.searches, size, goal, way, _road_s(network, way), NOTHING, 0)
-        road = _search(network, routes, clock.searches, size, goal)
+        road = _search(network, routes, trip, clock.searches, size, goal)
         if road == NOTHING:
             trip.route = 0
             return NOTHING, FAR_M
@@ -102,7 +114,7 @@ def note_lane_wish(network: Network, car: Record) -> None:
 
 
 @kernel
-def _search(network: Network, routes: Routes, search: int, size: int, goal: int) -> int:
+def _search(network: Network, routes: Routes, trip: Record, search: int, size: int, goal: int) -> int:
     """Grow the frontier until a road that ends at the goal comes first."""
     while size:
         road, cost_s = routes.frontier[0].road, routes.frontier[0].cost_s
@@ -116,6 +128,8 @@ def _search(network: Network, routes: Routes, search: int, size: int, goal: int)
             onward = network.lanes[movement.to_lane].road
             if _is_open(network, routes, onward):
                 onward_s = cost_s + movement.length_m / movement.limit_mps + _road_s(network, onward)
+                onward_s += (movement.turn == Turn.LEFT) * trip.left_dislike_s
+                onward_s += (movement.turn == Turn.RIGHT) * trip.right_dislike_s
                 size = _reach(network, routes, search, size, goal, onward, onward_s, road, way)
     return NOTHING
 

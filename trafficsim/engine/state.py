@@ -137,6 +137,8 @@ TRIP = record(
     free_flow_s=np.float64,
     distance_m=np.float64,  # to the start of its lane while it is driving
     route=np.int64,  # the next few exits, plus one, in three bits each
+    left_dislike_s=np.float32,
+    right_dislike_s=np.float32,
     origin=np.int32,
     road=np.int32,  # its first
     next_stop=np.int32,  # into Traffic.stops: the junctions to pass, then the destination
@@ -205,6 +207,7 @@ class Routes(NamedTuple):
     frontier: Records
     exits_taken: Array
     top_speed_mps: float  # no route beats it as the crow flies
+    seed: int
 
 
 class Sight(NamedTuple):

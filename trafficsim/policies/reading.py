@@ -7,9 +7,9 @@ from typing import NamedTuple
 from trafficsim.engine.codes import ACTIONS, Action
 from trafficsim.policies.wording import Wording
 
-LONGEST_UNKNOWN_ACTION_WORDS = 3
+LONGEST_UNKNOWN_ACTION_WORDS = 4
 _THINKING = re.compile(r"^.*</(?:think|thinking|reasoning)>|<(?:think|thinking|reasoning)>.*", re.S | re.I)
-_MARKUP = re.compile(r"```\w*|[*`#\"“”{}\[\]]")
+_MARKUP = re.compile(r"```\w*|[*`#\"“”{}\[\]]|(?<!\w)'|'(?!\w)")
 _CLAUSE_END = re.compile(r"[.,;:!?()\n。、—–]| - ")
 
 
@@ -26,6 +26,7 @@ class Reader:
         fillers = rf"(?:\s|{_either(wording.reading.fillers)})*"
         self._just_action = re.compile(f"{fillers}?({self._any_action.pattern}){fillers}")
         self._connector = re.compile(_either(wording.reading.connectors))
+        self._interjection = re.compile(rf"(?:^|(?<=[.!?\n]))\s*(?:{_either(wording.reading.interjections)}),", re.I)
         lettered = re.findall(rf"\b([a-z]|\d)\)\s*({self._any_action.pattern})", _plain(wording.role))
         self._letters = {letter: self._actions[word] for letter, word in lettered}
 
@@ -41,7 +42,9 @@ class Reader:
     def read(self, text: str, *, reason_first: bool = False) -> Reading:
         """`text` continues a question that ended in the action's label, or with `reason_first` the reason's."""
         opening, labelled = self._fields(_MARKUP.sub("", _THINKING.sub("", text)))
-        if reason_first and labelled:
+        if not labelled:
+            opening = self._interjection.sub("", opening)
+        if reason_first and _plain(opening).strip(" .。") not in self._actions:
             labelled.setdefault("reason", opening)
             opening = ""
         reason = labelled.get("reason", "").strip().split("\n")[0].strip(" ,") or None

@@ -94,6 +94,7 @@ class View(Table):
 class Reading(Table):
     fillers: list[Word] = []  # words that may stand around an action without changing it
     connectors: list[Word] = []  # words after which an explanation follows
+    interjections: list[Word] = []  # action words that mean nothing when a sentence starts with one and a comma
 
 
 class Example(Table):

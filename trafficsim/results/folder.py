@@ -17,6 +17,7 @@ from trafficsim.engine.kernel import Array
 from trafficsim.errors import InputError, TrafficsimError
 from trafficsim.results.metrics import tick_columns, trip_columns
 from trafficsim.results.record import RunRecord
+from trafficsim.scenarios.loading import anchor_paths
 
 RUNS = Path("runs")
 SCENARIO_FILE = "scenario.toml"
@@ -51,6 +52,7 @@ def release_folder(folder: Path) -> None:
 def write_folder(folder: Path, record: RunRecord, summary: Mapping[str, Any]) -> None:
     """The summary comes last, so a folder that has one is whole."""
     resolved = record.scenario.model_dump(exclude_none=True)
+    anchor_paths(resolved, Path.cwd())
     try:
         for file in record.inputs:
             resolved[file.table][file.key] = file.copy_name

@@ -2,11 +2,11 @@
 
 import copy
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from trafficsim._files import Place, read_toml, validate
+from trafficsim._files import Place, plain_number, read_toml, validate
 from trafficsim.errors import InputError, suggestion
 from trafficsim.scenarios.schema import Scenario
 
@@ -22,7 +22,7 @@ def load_scenario(source: str | os.PathLike[str], settings: Mapping[str, Any]) -
     """`settings` maps keys like "grid.lanes" to values. Their paths start from the working folder."""
     path = _locate(os.fspath(source))
     data = read_toml(path, "the scenario")
-    _anchor_paths(data, path.absolute().parent)
+    anchor_paths(data, path.absolute().parent)
     for key, value in settings.items():
         _set(data, key, os.fspath(value) if isinstance(value, os.PathLike) else _plain(value))
 
@@ -46,14 +46,14 @@ def _locate(source: str) -> Path:
     return path
 
 
-def _anchor_paths(data: dict[str, Any], folder: Path) -> None:
-    """A path in a file starts from that file's folder."""
-    looks_like_path = {
+def anchor_paths(data: dict[str, Any], folder: Path) -> None:
+    """Make the scenario's relative paths start from this folder."""
+    looks_like_path: dict[tuple[str, str], Callable[[str], bool]] = {
         ("demand", "trips"): bool,
         ("driver", "name"): lambda value: ".py:" in value,
         ("driver", "fallback"): lambda value: ".py:" in value,
         ("llm", "wording"): lambda value: value.lower().endswith(".toml"),
-        ("llm", "model"): lambda value: value and (folder / value).is_dir(),
+        ("llm", "model"): lambda value: bool(value) and (folder / value).is_dir(),
     }
     for (table, key), is_path in looks_like_path.items():
         value = data[table].get(key) if isinstance(data.get(table), dict) else None
@@ -65,7 +65,9 @@ def _plain(value: Any) -> Any:
     """Take tuples and numpy's numbers, which sweeps produce, for what they mean."""
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
-    return value.tolist() if hasattr(value, "tolist") else copy.deepcopy(value)
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    return plain_number(value) if isinstance(value, float) else copy.deepcopy(value)
 
 
 def _set(data: dict[str, Any], key: str, value: Any) -> None:

@@ -12,11 +12,11 @@ WEEK_S = 7 * 24 * 3600
 
 class Grid(Table):
     size: list[Annotated[int, Field(ge=1, le=1000)]] = Field(
-        [10, 10], min_length=2, max_length=2, description="Junctions west to east, and south to north"
+        default=[10, 10], min_length=2, max_length=2, description="Junctions west to east, and south to north"
     )
-    block_m: float = Field(200, gt=0, le=10_000, description="Junction centre to junction centre")
-    lanes: int = Field(2, ge=1, le=6, description="Lanes each way")
-    speed_kmh: float = Field(50, ge=5, le=150, description="The speed limit")
+    block_m: float = Field(default=200, gt=0, le=10_000, description="Junction centre to junction centre")
+    lanes: int = Field(default=2, ge=1, le=6, description="Lanes each way")
+    speed_kmh: float = Field(default=50, ge=5, le=150, description="The speed limit")
 
     @model_validator(mode="after")
     def _has_a_road(self) -> Self:
@@ -26,14 +26,16 @@ class Grid(Table):
 
 
 class Signals(Table):
-    green_s: int = Field(27, ge=1, le=3600, description="Each direction's green; north-south goes first")
-    yellow_s: int = Field(3, ge=0, le=60, description="The yellow after each green")
+    green_s: int = Field(default=27, ge=1, le=3600, description="Each direction's green; north-south goes first")
+    yellow_s: int = Field(default=3, ge=0, le=60, description="The yellow after each green")
 
 
 class Demand(Table):
-    trips_per_s: float | None = Field(None, ge=0, le=1e6, description="Evenly spaced trips between random junctions")
-    trips: str | None = Field(None, min_length=1, description="A trip list, in place of `trips_per_s`")
-    initial_vehicles: int = Field(0, ge=0, le=MOST_TRIPS, description="Vehicles already under way at the start")
+    trips_per_s: float | None = Field(
+        default=None, ge=0, le=1e6, description="Evenly spaced trips between random junctions"
+    )
+    trips: str | None = Field(default=None, min_length=1, description="A trip list, in place of `trips_per_s`")
+    initial_vehicles: int = Field(default=0, ge=0, le=MOST_TRIPS, description="Vehicles already under way at the start")
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -44,41 +46,55 @@ class Demand(Table):
 
 class Obstacle(Table):
     road: list[str] = Field(min_length=2, max_length=2, description="The junctions that it runs from and to")
-    lane: int = Field(0, ge=0, description="0 is the rightmost")
+    lane: int = Field(default=0, ge=0, description="0 is the rightmost")
     position_m: float = Field(description="From the start of the lane to the obstacle's near end")
-    length_m: float = Field(5, ge=0.5, description="Along the lane")
+    length_m: float = Field(default=5, ge=0.5, description="Along the lane")
 
 
 class Vehicle(Table):
-    length_m: float = Field(5, ge=2, le=20, description="Bumper to bumper")
-    min_gap_m: float = Field(2.5, ge=0.5, le=10, description="Kept to the vehicle ahead when standing")
-    accel_mps2: float = Field(2.6, ge=0.5, le=10, description="Acceleration")
-    brake_mps2: float = Field(4.5, ge=1, le=10, description="Ordinary braking; emergency braking is twice this")
-    reaction_s: float = Field(1, ge=1, le=5, description="The time gap kept when following; at least a tick")
-    dawdle: float = Field(0.5, ge=0, le=1, description="Krauss's random slowing, as a share of acceleration")
-    speed_spread: float = Field(0.1, ge=0, le=0.4, description="Standard deviation of desired speed over the limit")
+    length_m: float = Field(default=5, ge=2, le=20, description="Bumper to bumper")
+    min_gap_m: float = Field(default=2.5, ge=0.5, le=10, description="Kept to the vehicle ahead when standing")
+    accel_mps2: float = Field(default=2.6, ge=0.5, le=10, description="Acceleration")
+    brake_mps2: float = Field(default=4.5, ge=1, le=10, description="Ordinary braking; emergency braking is twice this")
+    reaction_s: float = Field(default=1, ge=1, le=5, description="The time gap kept when following; at least a tick")
+    dawdle: float = Field(default=0.5, ge=0, le=1, description="Krauss's random slowing, as a share of acceleration")
+    speed_spread: float = Field(
+        default=0.1, ge=0, le=0.4, description="Standard deviation of desired speed over the limit"
+    )
 
 
 class Driver(Table):
-    name: str = Field("llm", description="`llm`, `rule`, `random`, `forward` or `FILE.py:FUNCTION`")
-    fallback: str = Field("rule", description="Decides for the watchdog and after unreadable replies; not `llm`")
-    memory: int = Field(1, ge=0, le=3, description="Manoeuvres that a vehicle remembers")
-    cache: bool = Field(True, description="If false, every vehicle asks the model every tick, and no store is used")
+    name: str = Field(default="llm", description="`llm`, `rule`, `random`, `forward` or `FILE.py:FUNCTION`")
+    fallback: str = Field(
+        default="rule", description="Decides for the watchdog and after unreadable replies; not `llm`"
+    )
+    memory: int = Field(default=1, ge=0, le=3, description="Manoeuvres that a vehicle remembers")
+    cache: bool = Field(
+        default=True, description="If false, every vehicle asks the model every tick, and no store is used"
+    )
 
 
 class Llm(Table):
     model: str = Field(
-        "HuggingFaceTB/SmolLM2-360M-Instruct", min_length=1, description="A Hugging Face name, or a folder"
+        default="HuggingFaceTB/SmolLM2-360M-Instruct", min_length=1, description="A Hugging Face name, or a folder"
     )
-    wording: str = Field("guided", description="`guided`, `neutral`, `chinese` or a TOML file")
-    examples: int | None = Field(None, ge=0, description="How many of the wording's examples to show; all if unset")
-    reason_first: bool = Field(False, description="The model writes its reason before it chooses")
-    temperature: float = Field(0, ge=0, le=10, description="Above 0, each vehicle draws from the action probabilities")
-    view: bool = Field(False, description="Add a 7x7 text view of the surroundings to each question")
-    free_text: bool = Field(False, description="The model writes its whole reply, in place of choosing an action")
-    reasons: Literal["common", "all", "none"] = Field("common", description="Which answers get a written reason")
-    common_reasons: int = Field(24, ge=1, description="How many questions count as `common`")
-    reason_tokens: int = Field(24, ge=1, le=1000, description="The longest reason")
+    wording: str = Field(default="guided", description="`guided`, `neutral`, `chinese` or a TOML file")
+    examples: int | None = Field(
+        default=None, ge=0, description="How many of the wording's examples to show; all if unset"
+    )
+    reason_first: bool = Field(default=False, description="The model writes its reason before it chooses")
+    temperature: float = Field(
+        default=0, ge=0, le=10, description="Above 0, each vehicle draws from the action probabilities"
+    )
+    view: bool = Field(default=False, description="Add a 7x7 text view of the surroundings to each question")
+    free_text: bool = Field(
+        default=False, description="The model writes its whole reply, in place of choosing an action"
+    )
+    reasons: Literal["common", "all", "none"] = Field(
+        default="common", description="Which answers get a written reason"
+    )
+    common_reasons: int = Field(default=24, ge=1, description="How many questions count as `common`")
+    reason_tokens: int = Field(default=24, ge=1, le=1000, description="The longest reason")
 
     @model_validator(mode="after")
     def _has_probabilities(self) -> Self:
@@ -88,23 +104,27 @@ class Llm(Table):
 
 
 class Safety(Table):
-    shield: bool = Field(True, description="Turn an action that would crash into `stop`")
-    watchdog: bool = Field(True, description="Hand failing vehicles and situations to the fallback")
-    strikes: int = Field(3, ge=1, le=1000, description="Vetoes and violations in a row that cause a handover")
-    stall_s: int = Field(5, ge=1, le=255, description="Standing for no cause this long causes a handover")
-    handover_s: int = Field(30, ge=1, le=WEEK_S, description="How long the fallback keeps a vehicle")
-    stalls_to_ban: int = Field(3, ge=1, le=10**9, description="Stalls after which a situation goes to the fallback")
-    wreck_s: int = Field(120, ge=1, le=WEEK_S, description="How long a wreck blocks its lane")
+    shield: bool = Field(default=True, description="Turn an action that would crash into `stop`")
+    watchdog: bool = Field(default=True, description="Hand failing vehicles and situations to the fallback")
+    strikes: int = Field(default=3, ge=1, le=1000, description="Vetoes and violations in a row that cause a handover")
+    stall_s: int = Field(default=5, ge=1, le=255, description="Standing for no cause this long causes a handover")
+    handover_s: int = Field(default=30, ge=1, le=WEEK_S, description="How long the fallback keeps a vehicle")
+    stalls_to_ban: int = Field(
+        default=3, ge=1, le=10**9, description="Stalls after which a situation goes to the fallback"
+    )
+    wreck_s: int = Field(default=120, ge=1, le=WEEK_S, description="How long a wreck blocks its lane")
 
 
 class Metrics(Table):
-    deadline_factor: float = Field(3, ge=0, description="A trip is due by departure + this x free-flow time + slack")
-    deadline_slack_s: float = Field(120, ge=0, description="The slack")
+    deadline_factor: float = Field(
+        default=3, ge=0, description="A trip is due by departure + this x free-flow time + slack"
+    )
+    deadline_slack_s: float = Field(default=120, ge=0, description="The slack")
 
 
 class Scenario(Table):
-    duration_s: int = Field(600, ge=1, le=WEEK_S, description="Simulated seconds; a tick is one")
-    seed: int = Field(0, ge=0, lt=2**53, description="Decides the random trips and every vehicle's luck")
+    duration_s: int = Field(default=600, ge=1, le=WEEK_S, description="Simulated seconds; a tick is one")
+    seed: int = Field(default=0, ge=0, lt=2**53, description="Decides the random trips and every vehicle's luck")
     grid: Grid = Grid()
     signals: Signals = Signals()
     demand: Demand = Demand()

@@ -4,9 +4,8 @@ from tests.scheduler.embedded.tiny import TinyLlama
 from trafficsim.scheduler.embedded.model import EmbeddedModel
 
 
-@pytest.fixture(autouse=True)
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("TRAFFICSIM_CACHE", str(tmp_path / "cache"))
+@pytest.fixture
+def cache(tmp_path):
     return tmp_path / "cache"
 
 

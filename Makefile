@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint bar bench
+
+demo: .venv/.installed
+	$(BIN)/trafficsim run downtown
+
+test: .venv/.installed-dev
+	$(BIN)/python -m pytest
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bar: .venv/.installed
+	$(BIN)/python benchmarks/model_bar.py
+
+bench: .venv/.installed-benchmarks
+	$(BIN)/python benchmarks/speed.py
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "trafficsim needs Python 3.11 or newer. Try: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) --editable .
+	@touch $@
+
+.venv/.installed-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) --editable '.[$*]'
+	@touch $@

@@ -1,0 +1,124 @@
+from dataclasses import replace
+from itertools import product
+
+import pytest
+
+from trafficsim import InputError, Situation
+from trafficsim._api import make_loop
+from trafficsim.engine.facts import FACTS, unpack
+from trafficsim.policies.prompter import Prompter
+from trafficsim.policies.wording import load_wording, wording_path
+from trafficsim.scenarios.loading import load_scenario
+
+
+def prompter(**settings):
+    return Prompter(load_scenario("crossroads", {key.replace("__", "."): value for key, value in settings.items()}))
+
+
+@pytest.fixture
+def entries():
+    loop = make_loop("crossroads", "rule", None, None, None, {"driver.memory": 2, "llm.view": True})
+    loop.start(as_for_model=True)
+    loop.step(400)
+    return loop.engine.entries
+
+
+def descriptions(entries, **settings):
+    return [text for text, _ in prompter(**settings).by_use(entries)]
+
+
+def test_a_question_has_the_memory_and_the_facts_in_plain_sentences(entries):
+    assert (
+        "Situation: Earlier, you changed left because your lane was blocked. "
+        "Now you are on the road. Your lane is open and goes straight ahead."
+    ) in descriptions(entries)
+    assert any("Before that, you" in text for text in descriptions(entries))
+
+
+def test_situations_that_read_the_same_share_a_question(entries):
+    assert len(descriptions(entries)) < len(descriptions(entries, llm__wording="neutral")) < len(entries)
+
+
+def test_the_neutral_wording_tells_every_situation_apart(entries):
+    assert len(descriptions(entries, llm__wording="neutral")) == len(set(entries["situation"]))
+
+
+def test_the_neutral_wording_has_a_sentence_for_every_value_of_every_fact():
+    conditions = [sentence.when for sentence in load_wording("neutral").sentences]
+    for fact in FACTS:
+        for value in fact.values[1:]:
+            assert any(value in when.get(fact.name, []) for when in conditions), (fact.name, value)
+
+
+@pytest.mark.parametrize("name", ["guided", "neutral", "chinese"])
+def test_a_red_or_yellow_light_is_always_mentioned(name):
+    wording = load_wording(name)
+    for signal, route, busy in product(["red", "yellow"], ["forward", "left", "right"], [False, True]):
+        lit = Situation(kind="junction", signal=signal, route=route, lane_exit=route, junction_busy=busy)
+        said = [
+            {s.say for s in wording.sentences if s.applies(vars(each))} for each in (lit, replace(lit, signal="green"))
+        ]
+        assert said[0] - said[1]
+
+
+def test_the_number_of_examples_is_a_setting():
+    assert prompter(llm__examples=3).prefix.count("Action:") == 3
+    assert prompter(llm__examples=0).prefix == load_wording("guided").role + "\n"
+    with pytest.raises(InputError, match=r"llm\.examples is 99, but guided has \d+"):
+        prompter(llm__examples=99)
+
+
+def test_without_memory_the_examples_have_none():
+    assert "Earlier" not in prompter(driver__memory=0).prefix
+
+
+def test_reason_first_turns_the_examples_and_the_question_round():
+    reasoning = prompter(llm__reason_first=True)
+    assert "Reason: I must wait at a red light. Action: stop.\n" in reasoning.prefix
+    question = reasoning.question("Situation: Here.")
+    assert (question.text, question.option_cue, question.write_tokens) == ("Situation: Here. Reason:", " Action:", 24)
+
+
+def test_the_view_is_seven_rows_of_seven_with_the_vehicle_in_the_middle(entries):
+    _legend, *rows, words = descriptions(entries, llm__view=True)[0].split("\n")
+    assert [len(row.split()) for row in rows] == [7] * 7
+    assert (rows[3].split()[3], words[:10]) == ("Y", "Situation:")
+
+
+def test_the_chinese_wording_has_no_english_in_it(entries):
+    chinese = prompter(llm__wording="chinese")
+    assert "动作：停车 理由：红灯必须等待。" in chinese.prefix
+    assert chinese.options[3] == "停车"
+    text = chinese.prefix + "".join(descriptions(entries, llm__wording="chinese"))
+    assert not any(letter.isascii() and letter.isalpha() for letter in text)
+
+
+def test_a_user_can_replace_every_word(tmp_path):
+    mine = tmp_path / "mine.toml"
+    mine.write_text(wording_path("guided").read_text().replace('stop = ["stop",', 'stop = ["{freeze}",'), "utf-8-sig")
+    assert " {freeze}" in prompter(llm__wording=mine).options
+    assert "Action: {freeze}." in prompter(llm__wording=mine).prefix
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('signal = "red" }, say', 'signal = "rde" }, say', r"sentences\[\d+\]\.when: 'rde' .* Did you mean 'red'"),
+        ('signal = "red" }, say', 'singal = "red" }, say', "'singal' isn't a fact. Did you mean 'signal'"),
+        ('veto = " because', '# " because', r"memory\.causes: veto is missing"),
+        ('left = ["left"]', 'left = ["right"]', "'right' is given twice"),
+        ('action = "change_left"', 'action = "change left"', r"examples\[\d+\]: .* Did you mean 'change_left'"),
+        ("format = 1", "format = 2", "format is 2"),
+    ],
+)
+def test_a_mistake_in_a_wording_is_named(tmp_path, old, new, message):
+    (tmp_path / "mine.toml").write_text(wording_path("guided").read_text().replace(old, new))
+    with pytest.raises(InputError, match=rf"mine\.toml: .*{message}"):
+        load_wording("mine.toml")
+
+
+def test_facts_that_do_not_apply_are_zero(entries):
+    for situation in map(unpack, set(entries["situation"].tolist())):
+        if situation.kind == "road":
+            assert (situation.route, situation.signal, situation.must_yield) == ("none", "none", False)
+        assert situation.gap_safe <= (situation.needed_lane != "none" or situation.faster_lane != "none")

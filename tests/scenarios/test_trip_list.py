@@ -1,0 +1,60 @@
+import pytest
+
+from trafficsim import InputError
+from trafficsim.scenarios.grid import build_grid
+from trafficsim.scenarios.loading import load_scenario
+from trafficsim.scenarios.places import Gazetteer
+from trafficsim.scenarios.trip_list import read_trip_list
+
+CLEAN = "depart_s,origin,destination,via\n0,x0y0,x2y2,x0y2 x1y2\n1.5,x1y0,x0y1,\n"
+TRIPS = [(0, 0, [2, 5, 8]), (1.5, 3, [1])]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, encoding="utf-8"):
+        (tmp_path / "trips.csv").write_bytes(text.encode(encoding))
+        return read_trip_list(tmp_path / "trips.csv", Gazetteer(build_grid(load_scenario("crossroads", {}))))
+
+    return read
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_any_usual_encoding(read, encoding):
+    assert read("Données du matin\n" + CLEAN, encoding) == TRIPS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";").replace("1.5", "1,5"),
+        CLEAN.upper().replace(",", " , "),
+        CLEAN.replace("\n", "\n\n,,,\n"),
+        CLEAN.replace("1.5", "0:00:01.5").replace("x0y1,", "x0y1"),
+        'note,Destination,Origin,Depart s,via\n"a, b",x0y1,x1y0,1.5,\n,x2y2,x0y0,0,"x0y2,x1y2"\n',
+    ],
+)
+def test_files_as_people_save_them(read, text):
+    assert read(text) == TRIPS
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("x0y1", "x3y1"), "line 3: there is no junction 'x3y1'. They run from x0y0 to x2y2"),
+        (CLEAN.replace("1.5", "soon"), "line 3: depart_s is 'soon'"),
+        (CLEAN.replace("1.5", "-1"), "line 3: depart_s is '-1'"),
+        (CLEAN.replace("1.5", '"1,500"'), "line 3: depart_s '1,500' could be thousands or a decimal"),
+        (CLEAN.replace("x0y1", "x1y0"), "line 3: the trip starts and ends at x1y0"),
+        (CLEAN[:-7], "line 3: destination is empty"),
+        (CLEAN + "2,x0y0,x0y1,,x1y1", "line 4: there are more values than columns"),
+        (CLEAN + '2,"x0y0', "line 4: unexpected end of data"),
+        (CLEAN.replace("origin", "orign"), "line 1: there is no column 'origin'. Is it 'orign'"),
+        ("", "no column 'depart_s'"),
+    ],
+)
+def test_a_mistake_is_named_with_its_line(read, text, message):
+    with pytest.raises(InputError, match=rf"trips\.csv, .*{message}"):
+        read(text)

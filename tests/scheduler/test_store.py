@@ -1,0 +1,66 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from trafficsim import TrafficsimError
+from trafficsim.scheduler.messages import Answer, Question, Reply
+from trafficsim.scheduler.store import Store
+
+QUESTION = Question("prefix", "红灯 'Action':", (" stop", " go"), 3, " So:")
+
+
+def answer(text):
+    return Answer(Reply(text, (0.25, 0.75), 10, 2), readable=True, from_store=False)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "new" / "answers.sqlite"
+
+
+def test_an_answer_comes_back_whole(path):
+    with closing(Store(path, "model")) as store:
+        store.put([(QUESTION, answer("停车\x00\ud800"))])
+    with closing(Store(path, "model")) as store:
+        assert store.get(QUESTION) == replace(answer("停车\x00\ud800"), from_store=True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"prefix": "other"}, {"text": "other"}, {"options": (" go", " stop")}, {"write_tokens": 4}, {"option_cue": ""}],
+)
+def test_anything_that_can_change_the_answer_is_in_the_key(path, change):
+    with closing(Store(path, "model")) as store, closing(Store(path, "other model")) as other:
+        store.put([(QUESTION, answer("mine"))])
+        assert store.get(replace(QUESTION, **change)) is None
+        assert other.get(QUESTION) is None
+
+
+def test_of_runs_that_race_all_use_the_first_stored_answer(path):
+    def race(number):
+        with closing(Store(path, "model")) as store:
+            return store.put([(QUESTION, answer(str(number)))])[0].reply.text
+
+    with ThreadPoolExecutor(8) as pool:
+        assert len(set(pool.map(race, range(8)))) == 1
+
+
+def test_a_store_from_a_newer_release_is_refused_and_left_alone(path):
+    Store(path, "model").close()
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA user_version = 99")
+    before = path.read_bytes()
+    with pytest.raises(TrafficsimError, match="format 99, from a newer"):
+        Store(path, "model")
+    assert path.read_bytes() == before
+
+
+def test_a_damaged_store_is_named_and_left_alone(path):
+    path.parent.mkdir()
+    path.write_text("not a database" * 100)
+    with pytest.raises(TrafficsimError, match=r"answers\.sqlite: file is not a database"):
+        Store(path, "model")
+    assert path.read_text() == "not a database" * 100

@@ -1,0 +1,55 @@
+"""Scripted models: ordinary providers whose replies come from a function."""
+
+from trafficsim._api import make_loop
+from trafficsim._runner import Runner
+from trafficsim.scheduler.messages import Reply
+
+_CUES = {
+    "safe gap in the left": "change left",
+    "safe gap in the right": "change right",
+    "light is red.": "stop",
+    "light is yellow": "stop",
+    "But ": "stop",
+    "running out of road": "stop",
+    "waiting to be let in": "stop",
+    "turns left": "left",
+    "turns right": "right",
+}
+
+
+def sensible_action(question):
+    """Drives well from the guided wording."""
+    return next((action for cue, action in _CUES.items() if cue in question.text), "forward")
+
+
+def sensible(question, attempt):
+    if question.options:
+        chosen = " " + sensible_action(question)
+        return Reply(chosen, tuple(0.75 if option == chosen else 0.05 for option in question.options), 100, 1)
+    if question.text.endswith("Reason:"):
+        return " It seemed best."
+    return f" {sensible_action(question)}. Reason: It seemed best."
+
+
+class ScriptedModel:
+    def __init__(self, script=sensible, identity="scripted"):
+        """`script` takes a question and the attempt, and returns a reply or its text."""
+        self.identity, self.script, self.batches, self.closed = identity, script, [], False
+
+    @property
+    def asked(self):
+        return [question for batch in self.batches for question in batch]
+
+    async def reply(self, questions, attempt):
+        self.batches.append(list(questions))
+        replies = [self.script(question, attempt) for question in questions]
+        return [Reply(reply, None, 100, 5) if isinstance(reply, str) else reply for reply in replies]
+
+    def close(self):
+        self.closed = True
+
+
+def run_with(model, scenario="crossroads", *, out=None, **settings):
+    """Settings are keys with two underscores for the dot."""
+    settings = {key.replace("__", "."): value for key, value in settings.items()}
+    return Runner(make_loop(scenario, "llm", None, None, None, settings, model=model), out).run()
