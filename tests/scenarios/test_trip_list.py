@@ -30,6 +30,8 @@ def test_any_usual_encoding(read, encoding):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ";").replace("1.5", "1,5"),
+        CLEAN.replace("1.5", "1.500"),
+        CLEAN.replace(",", ";").replace("1.5", "1,500").replace("\n0;", "\n0,0;"),
         CLEAN.upper().replace(",", " , "),
         CLEAN.replace("\n", "\n\n,,,\n"),
         CLEAN.replace("1.5", "0:00:01.5").replace("x0y1,", "x0y1"),
@@ -47,6 +49,7 @@ def test_files_as_people_save_them(read, text):
         (CLEAN.replace("1.5", "soon"), "line 3: depart_s is 'soon'"),
         (CLEAN.replace("1.5", "-1"), "line 3: depart_s is '-1'"),
         (CLEAN.replace("1.5", '"1,500"'), "line 3: depart_s '1,500' could be thousands or a decimal"),
+        (CLEAN.replace(",", ";").replace("1.5", "1.500"), "line 3: depart_s '1.500' could be thousands"),
         (CLEAN.replace("x0y1", "x1y0"), "line 3: the trip starts and ends at x1y0"),
         (CLEAN[:-7], "line 3: destination is empty"),
         (CLEAN + "2,x0y0,x0y1,,x1y1", "line 4: there are more values than columns"),
@@ -58,3 +61,8 @@ def test_files_as_people_save_them(read, text):
 def test_a_mistake_is_named_with_its_line(read, text, message):
     with pytest.raises(InputError, match=rf"trips\.csv, .*{message}"):
         read(text)
+
+
+def test_a_column_that_is_not_used_is_named(read, caplog):
+    assert read(CLEAN.replace("via", "vias"))[0].stops == [8]
+    assert "these columns aren't used: 'vias'" in caplog.text

@@ -51,7 +51,9 @@ class Situation:
     lane_exit: str = _word(
         Turn, "`route` if this lane allows it, else a way that it does allow. The next five are about this way"
     )
-    signal: str = _word(Signal, "The light. It can always still stop; `none` once past the stop line")
+    signal: str = _word(
+        Signal, "The light, while the vehicle can still stop for it. At `red`, the last three are False"
+    )
     waiting_point: bool = _flag("The hold point ahead is the one inside the junction, where left turns wait")
     junction_busy: bool = _flag("Another vehicle is in, or committed to, a path that crosses this one")
     must_yield: bool = _flag("Going now would cut off a vehicle that has priority")

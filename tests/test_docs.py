@@ -1,0 +1,63 @@
+"""The manual's reference tables say what the code says."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import trafficsim
+from trafficsim._files import Table
+from trafficsim.engine.codes import Cause, names
+from trafficsim.engine.facts import FACTS
+from trafficsim.scenarios.schema import Obstacle, Scenario
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def fact_rows():
+    for fact in FACTS:
+        values = ", ".join(f"`{value}`" for value in fact.values) if fact.values[0] else "bool"
+        yield f"| `{fact.name}` | {values} | {fact.meaning} |"
+
+
+def key_rows(schema=Scenario, table=""):
+    for name, field in schema.model_fields.items():
+        inner = Obstacle if name == "obstacles" else field.annotation
+        if isinstance(inner, type) and issubclass(inner, Table):
+            yield from key_rows(inner, f"{name}.")
+        else:
+            default = (
+                "required"
+                if field.is_required()
+                else "unset"
+                if field.default is None
+                else f"`{json.dumps(field.default)}`"
+            )
+            yield f"| `{table}{name}` | {default} | {field.description} |"
+
+
+@pytest.mark.parametrize(("page", "rows"), [("drivers.md", fact_rows), ("scenarios.md", key_rows)])
+def test_every_fact_and_key_has_its_row(page, rows):
+    lines = (DOCS / page).read_text("utf-8").splitlines()
+    assert [row for row in rows() if row not in lines] == []
+
+
+def test_every_cause_is_listed():
+    assert {*names(Cause)} <= {*re.findall(r"`(\w+)`", (DOCS / "drivers.md").read_text("utf-8"))}
+
+
+def test_every_key_and_column_of_a_run_folder_is_explained():
+    result = trafficsim.run("crossroads", driver="rule")
+    words = {*re.findall(r"\w+", " ".join(re.findall(r"`(.+?)`", (DOCS / "results.md").read_text("utf-8"))))}
+    nested = [key for value in result.summary.values() if isinstance(value, dict) for key in value]
+    columns = [(result.folder / name).read_text().partition("\n")[0] for name in ("trips.csv", "ticks.csv")]
+    assert {*result.summary, *nested, *",".join(columns).split(",")} - words == set()
+
+
+@pytest.mark.parametrize("page", ["python.md", "drivers.md"])
+def test_the_python_examples_run(page):
+    examples = re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.S)
+    assert examples
+    for example in examples:
+        exec(example, {})
