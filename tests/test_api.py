@@ -76,4 +76,5 @@ def test_the_rule_driver_keeps_heavy_traffic_safe_lawful_and_moving():
     summary = trafficsim.run(driver="rule", duration_s=3600, settings=heavy, save=False).summary
     assert (summary["collisions"], sum(summary["violations"].values()), summary["ledger"]["driver"]) == (0, 0, 1)
     assert summary["trips"]["driving"] + summary["trips"]["waiting"] < 2600
+    assert summary["gridlock"] is None
     assert summary["longest_standstill"]["duration_s"] < 300

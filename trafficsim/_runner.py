@@ -1,7 +1,10 @@
 """A whole run, from its input to its folder. The command line and the Python API share this."""
 
 import os
-from contextlib import closing
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -45,9 +48,27 @@ class Runner:
             return self._finish(folder)
 
     def _finish(self, folder: Path | None) -> Result:
-        self._loop.close()
-        summary = summarise(self._loop.record)
-        if folder:
-            write_folder(folder, self._loop.record, summary)
-        self.result = Result(summary, folder)
+        with _ctrl_c_held():
+            self._loop.close()
+            summary = summarise(self._loop.record)
+            if folder:
+                write_folder(folder, self._loop.record, summary)
+            self.result = Result(summary, folder)
         return self.result
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """Deliver it afterwards, so that it can't leave a folder half written."""
+    usual = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(usual):
+        yield
+        return
+    pressed = []
+    signal.signal(signal.SIGINT, lambda *arguments: pressed.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    if pressed:
+        usual(*pressed[0])

@@ -5,9 +5,11 @@ from functools import cache
 from itertools import product
 
 import numpy as np
+import pytest
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
+import trafficsim
 from tests.streets import Street
 from trafficsim.engine.builder import Phase, RoadPlan, build_city
 from trafficsim.engine.codes import ACTIONS, NOTHING, Body, Status
@@ -52,6 +54,12 @@ def random_street(seed, drive, *, signals=None, **options):
     rate = luck.choice([0.5, 1.5, 4])
     trips = [(number / rate, *luck.choice(names, 2, replace=False)) for number in range(int(150 * rate))]
     vehicle = {"length_m": float(luck.choice([3, 5, 5, 12])), "brake_mps2": float(luck.choice([3, 4.5]))}
+    if seed % 4 == 0:
+        vehicle |= {
+            "min_gap_m": 0.5,
+            "brake_mps2": float(luck.choice([2, 7])),
+            "reaction_s": float(luck.choice([1, 1.6])),
+        }
     city = build_city(names, places_m, plans, phases)
     street = Street(city, trips=trips, drive=drive, vehicle=vehicle, seed=seed, **options)
     street.vehicle = street.scenario.vehicle
@@ -130,7 +138,8 @@ def test_with_the_shield_on_nothing_touches_and_nothing_is_lost(seed, drive):
         )
         speeds_mps = now
         if tick % 10 == 0:
-            assert footprints.closest_m(bodies) > CAR_WIDTH_M
+            # Nose to tail across a junction, two may be as close as the minimum gap.
+            assert footprints.closest_m(bodies) > min(CAR_WIDTH_M, street.vehicle.min_gap_m)
             assert_conserved(street)
     assert street.collisions == {}
 
@@ -154,3 +163,12 @@ def test_the_rule_driver_breaks_no_law_and_needs_no_help(seed):
     assert street.violations == {}
     assert street.scores["ledger"]["driver"] == 1
     assert street.arrived > 0
+
+
+@pytest.mark.parametrize("driver", ["rule", "random"])
+@pytest.mark.parametrize("vehicle", [{"min_gap_m": 0.5}, {"brake_mps2": 8}, {"accel_mps2": 9, "dawdle": 1}])
+def test_no_kind_of_vehicle_collides_downtown(driver, vehicle):
+    assert (
+        trafficsim.run(driver=driver, duration_s=300, settings={"vehicle": vehicle}, save=False).summary["collisions"]
+        == 0
+    )

@@ -45,6 +45,11 @@ def test_a_reply_is_read_as_meant(text, action):
         "Right, let me think about that.",
         "Wait, I need to think about this.",
         "left or right",
+        "Stop? No, go.",
+        "Turn left? No.",
+        "Do not change left, stop, or turn.",
+        "stop\nReason: a\nAction: forward",
+        "I dunno. Reason: none",
         "Action: stop\nAction: forward",
         "b)",
         "lorem ipsum",
@@ -79,6 +84,7 @@ def test_a_reason_alone_names_no_action():
 def test_chinese_replies():
     assert CHINESE.read("动作：向左变道 理由：前方有障碍物。") == Reading(Action.CHANGE_LEFT, "前方有障碍物。")
     assert CHINESE.read("我应该停车，因为是红灯。").action == Action.STOP
+    assert CHINESE.read("我不知道。理由：无").action is None
     assert CHINESE.read("不要停车").action is None
     assert CHINESE.read("动作：飞行 理由：快") == Reading(Action.STOP, "快", exists=False)
 

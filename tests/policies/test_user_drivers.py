@@ -91,3 +91,17 @@ def test_a_users_function_can_be_the_fallback(tmp_path):
     (tmp_path / "mine.py").write_text("def halt(situation):\n    return 'stop'\n")
     helped, unhelped = (run(lambda _: "stop", **{"driver.fallback": name}) for name in ("rule", "mine.py:halt"))
     assert unhelped["trips"]["arrived"] == 0 < helped["trips"]["arrived"]
+
+
+def test_two_drivers_each_get_their_own_helper_module(tmp_path):
+    for action in ("stop", "forward"):
+        (tmp_path / action).mkdir()
+        (tmp_path / action / "params.py").write_text(f"ACTION = {action!r}")
+        (tmp_path / action / "mine.py").write_text("import params\ndef drive(situation): return params.ACTION")
+    assert run("stop/mine.py:drive")["state_hash"] != run("forward")["state_hash"]
+    assert run("forward/mine.py:drive")["state_hash"] == run("forward")["state_hash"]
+
+
+def test_a_per_vehicle_driver_can_mix_actions_and_names():
+    mixed = trafficsim.per_vehicle(lambda fleet: [Action.FORWARD] + ["forward"] * (len(fleet) - 1))
+    assert run(mixed)["state_hash"] == run("forward")["state_hash"]

@@ -1,11 +1,13 @@
 import csv
 import json
+import signal
 from pathlib import Path
 
 import pytest
 
 import trafficsim
 from tests.scripted import ScriptedModel, run_with
+from trafficsim.results.folder import write_folder
 
 
 def rows(path):
@@ -59,7 +61,12 @@ def test_a_figure_that_does_not_exist_is_null():
 def test_an_unreachable_trip_is_named_and_counted_and_the_run_goes_on(caplog):
     Path("trips.csv").write_text("depart_s,origin,destination\n0,x0y0,x1y0\n1,x1y0,x0y0\n")
     closure = [{"road": ["x0y0", "x1y0"], "position_m": 50}]
-    settings = {"grid.size": [2, 1], "grid.lanes": 1, "demand": {"trips": "trips.csv"}, "obstacles": closure}
+    settings = {
+        "grid.size": [2, 1],
+        "grid.lanes": 1,
+        "demand": {"trips": "trips.csv", "initial_vehicles": 0},
+        "obstacles": closure,
+    }
     summary = trafficsim.run("crossroads", driver="rule", settings=settings).summary
     assert "trip 0 (x0y0 to x1y0)" in caplog.text
     assert (summary["trips"]["rejected"], summary["trips"]["arrived"], summary["success_rate"]) == (1, 1, 1)
@@ -80,3 +87,30 @@ def test_a_folder_is_never_overwritten():
     with pytest.raises(trafficsim.InputError, match="isn't empty"):
         trafficsim.run("crossroads", driver="random", out=first)
     assert (first / "summary.json").read_text() == before
+
+
+def test_a_ring_of_full_roads_is_reported_as_gridlock_with_its_place_and_time():
+    summary = trafficsim.run(driver="rule", duration_s=1500, settings={"grid.lanes": 1}, save=False).summary
+    starts, ends = zip(*(road.split(" to ") for road in summary["gridlock"]["roads"]), strict=True)
+    assert len(starts) >= 4 and ends == (*starts[1:], starts[0])
+    assert summary["longest_standstill"]["from_s"] <= summary["gridlock"]["since_s"] <= 1500 - 120
+
+
+def test_drivers_that_merely_stand_at_the_line_are_no_gridlock():
+    def timid(situation):
+        return "stop" if situation.kind == "junction" else "forward"
+
+    summary = trafficsim.run("crossroads", driver=timid, settings={"safety.watchdog": False}, save=False).summary
+    assert summary["longest_standstill"]["duration_s"] > 300
+    assert summary["gridlock"] is None
+
+
+def test_ctrl_c_while_the_folder_is_written_waits_until_it_is_whole(monkeypatch):
+    def interrupted(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        write_folder(*arguments)
+
+    monkeypatch.setattr("trafficsim._runner.write_folder", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        trafficsim.run("crossroads", driver="rule", out="here")
+    assert not json.loads(Path("here/summary.json").read_text())["partial"]

@@ -37,6 +37,7 @@ def assemble(tmp_path, text, **settings):
         (TRAFFIC + OBSTACLE.replace("x1y0", "x2y0"), "no road runs from x0y0 straight to x2y0"),
         (TRAFFIC + OBSTACLE + "lane = 2", "lanes are 0 to 1"),
         (TRAFFIC + OBSTACLE.replace("50", "170"), "must lie between 20 and 149.2 m"),
+        (TRAFFIC + OBSTACLE.replace("50", "20") + "[vehicle]\nlength_m = 18", "must lie between 33 and 136.2 m"),
         (TRAFFIC + OBSTACLE + OBSTACLE, r"obstacles\[2\] overlaps obstacles\[1\]"),
         (TRAFFIC + OBSTACLE.replace("position_m", "positon_m"), "Did you mean 'position_m'"),
     ],
@@ -60,6 +61,16 @@ def test_an_unknown_name_gets_the_nearest_bundled_one():
 def test_settings_take_tuples_numpy_numbers_and_whole_floats():
     scenario = load_scenario("downtown", {"grid.size": (3, np.int64(4)), "seed": np.int32(7), "duration_s": 60.0})
     assert (scenario.grid.size, scenario.seed, scenario.duration_s) == ([3, 4], 7, 60)
+
+
+def test_a_table_among_the_settings_changes_only_its_own_keys():
+    grid = load_scenario("crossroads", {"grid": {"lanes": 3}}).grid
+    assert (grid.lanes, grid.size) == (3, [3, 3])
+
+
+def test_a_tilde_that_names_no_user_is_an_ordinary_character():
+    with pytest.raises(InputError, match="No such file"):
+        load_scenario("~$lock/city.toml", {})
 
 
 def test_paths_in_a_file_start_from_its_folder_and_in_a_setting_from_the_working_one(tmp_path):

@@ -41,5 +41,7 @@ def main() -> None:
     except TrafficsimError as error:
         print("Error:", plain("\n".join([str(error), *getattr(error, "__notes__", [])])), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        sys.exit(f"Error: {plain(error)}")
     except MemoryError:
         sys.exit("Error: there isn't enough memory for this scenario.")

@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import re
 import tomllib
 from typing import Annotated, Any
 
@@ -26,5 +27,6 @@ def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
         try:
             settings[key] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
-            settings[key] = {"true": True, "false": False}.get(text.lower(), text)
+            is_number = re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)", text)
+            settings[key] = float(text) if is_number else {"true": True, "false": False}.get(text.lower(), text)
     return settings

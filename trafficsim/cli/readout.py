@@ -26,6 +26,8 @@ def print_summary(summary: dict[str, Any], folder: Path | None) -> None:
         screen.print(
             f"PARTIAL: stopped after {summary['simulated_s']:,} of {summary['duration_s']:,} s", style="yellow"
         )
+    if gridlock := summary["gridlock"]:
+        screen.print(plain(f"GRIDLOCK since {gridlock['since_s']:,} s: {', '.join(gridlock['roads'])}"), style="yellow")
     ledger = summary["ledger"]
     if ledger["driver"] is not None and ledger["driver"] + ledger["cache"] < 0.5:
         screen.print("The driver made under half of the decisions, so these scores aren't its own.", style="yellow")

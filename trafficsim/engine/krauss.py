@@ -12,10 +12,13 @@ ROUNDING_M = 1e-6
 
 @kernel
 def safe_speed(bumper_gap_m: float, leader_mps: float, physics: Physics) -> float:
-    """The fastest speed from which a vehicle can still stop behind its braking leader (Krauss)."""
-    reaction_mps = physics.brake_mps2 * physics.reaction_s
-    slack = leader_mps * leader_mps + 2 * physics.brake_mps2 * (bumper_gap_m - physics.min_gap_m)
-    return sqrt(reaction_mps * reaction_mps + max(slack, 0.0)) - reaction_mps
+    """The fastest speed from which a vehicle can still stop behind its braking leader (Krauss).
+
+    Braking is counted in whole ticks, as it happens. The usual v²/2b credits the leader with too long a way.
+    """
+    leader_braking_m = stopping_distance(leader_mps, physics) - leader_mps
+    room_m = bumper_gap_m - physics.min_gap_m + leader_braking_m
+    return _halting_speed(room_m, physics.reaction_s, physics)
 
 
 @kernel
@@ -35,9 +38,15 @@ def stopping_distance(speed_mps: float, physics: Physics) -> float:
 @kernel
 def stopping_speed(distance_m: float, physics: Physics) -> float:
     """The fastest speed for this tick that still halts within the distance: `stopping_distance` inverted."""
-    distance_m = max(distance_m, 0.0)
-    braking_ticks: float = np.floor(sqrt(0.25 + distance_m * (2 / physics.brake_mps2)) - 0.5)
-    return distance_m / (braking_ticks + 1) + braking_ticks * physics.brake_mps2 / 2
+    return _halting_speed(distance_m, 1.0, physics)
+
+
+@kernel
+def _halting_speed(distance_m: float, held_s: float, physics: Physics) -> float:
+    """The speed that, held for this long and then braked tick by tick, covers the distance."""
+    distance_m, lag_s = max(distance_m, 0.0), held_s - 0.5
+    braking_ticks: float = np.floor(sqrt(lag_s * lag_s + distance_m * (2 / physics.brake_mps2)) - lag_s)
+    return (distance_m + physics.brake_mps2 * braking_ticks * (braking_ticks + 1) / 2) / (braking_ticks + held_s)
 
 
 @kernel

@@ -74,6 +74,8 @@ class FleetDriver:
             if np.shape(returned) != (len(fleet),):
                 raise ValueError(f"it must return {len(fleet)} actions, not shape {np.shape(returned)}.")
             distinct, which = np.unique(returned, return_inverse=True)
-            return np.array([action_code(action) for action in distinct.tolist()])[which]
+            # In a list that mixes actions and names, numpy has turned the actions into digits.
+            actions = [int(each) if isinstance(each, str) and each.isdecimal() else each for each in distinct.tolist()]
+            return np.array([action_code(action) for action in actions])[which]
         except (ValueError, TypeError) as error:
             raise InputError(f"The driver {self.name}, given {fleet}: {error}") from None

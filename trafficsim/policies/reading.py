@@ -8,6 +8,8 @@ from trafficsim.engine.codes import ACTIONS, Action
 from trafficsim.policies.wording import Wording
 
 LONGEST_UNKNOWN_ACTION_WORDS = 4
+LONGEST_UNSPACED_WORD = 3
+_QUESTION = re.compile(r"(?:^|(?<=[.!?\n。]))[^.!?\n。]*\?")
 _THINKING = re.compile(r"^.*</(?:think|thinking|reasoning)>|<(?:think|thinking|reasoning)>.*", re.S | re.I)
 _MARKUP = re.compile(r"```\w*|[*`#\"“”{}\[\]]|(?<!\w)'|'(?!\w)")
 _CLAUSE_END = re.compile(r"[.,;:!?()\n。、—–]| - ")
@@ -27,6 +29,7 @@ class Reader:
         self._just_action = re.compile(f"{fillers}?({self._any_action.pattern}){fillers}")
         self._connector = re.compile(_either(wording.reading.connectors))
         self._interjection = re.compile(rf"(?:^|(?<=[.!?\n]))\s*(?:{_either(wording.reading.interjections)}),", re.I)
+        self._doubt = re.compile(_either(wording.reading.doubts))
         lettered = re.findall(rf"\b([a-z]|\d)\)\s*({self._any_action.pattern})", _plain(wording.role))
         self._letters = {letter: self._actions[word] for letter, word in lettered}
 
@@ -50,14 +53,20 @@ class Reader:
         reason = labelled.get("reason", "").strip().split("\n")[0].strip(" ,") or None
         field = _plain(labelled.get("action", opening)).strip()
 
-        named = {action for clause in _CLAUSE_END.split(field) if (action := self._action_in(clause)) is not None}
+        stated = _QUESTION.sub("", f"{_plain(opening)}\n{field}")
+        clauses = [clause.strip() for clause in _CLAUSE_END.split(stated)]
+        named = {action for clause in clauses if (action := self._action_in(clause)) is not None}
+        if any(map(self._doubt.match, clauses)):
+            return Reading(None, reason)
         if not named and (letter := re.fullmatch(r"\(?(\w)[).]?", field)) and letter[1] in self._letters:
             named = {self._letters[letter[1]]}
         if len(named) == 1:
             return Reading(named.pop(), reason)
         words = field.strip(" .,!。").split()
-        a_name = 0 < len(words) <= LONGEST_UNKNOWN_ACTION_WORDS and "".join(words).isalpha()
-        if labelled and a_name and not self._any_action.search(field):
+        # Without the action's label only one word passes for a name; without spaces, that is a few characters.
+        one_word = len(words) == 1 and (words[0].isascii() or len(words[0]) <= LONGEST_UNSPACED_WORD)
+        a_name = one_word or ("action" in labelled and len(words) <= LONGEST_UNKNOWN_ACTION_WORDS)
+        if labelled and a_name and "".join(words).isalpha() and not self._any_action.search(field):
             return Reading(Action.STOP, reason, exists=False)
         return Reading(None, reason)
 

@@ -25,7 +25,10 @@ def python_driver(name: str, function: Callable[..., Any] | None = None) -> Func
 
 
 def fallback_driver(name: str) -> FunctionDriver:
-    driver = None if name == LLM else python_driver(name)
+    try:
+        driver = None if name == LLM else python_driver(name)
+    except InputError as error:
+        raise InputError(f"driver.fallback: {error}") from error
     if not isinstance(driver, FunctionDriver):
         raise InputError(f"driver.fallback is {name!r}, but it must answer at once, from the situation alone.")
     return driver

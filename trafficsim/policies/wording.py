@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from trafficsim._files import Table, read_toml, validate
+from trafficsim._paths import user_path
 from trafficsim.engine.codes import ACTIONS, Cause, names
 from trafficsim.engine.facts import FACTS, Manoeuvre, Situation
 from trafficsim.errors import InputError, suggestion
@@ -94,6 +95,7 @@ class View(Table):
 class Reading(Table):
     fillers: list[Word] = []  # words that may stand around an action without changing it
     connectors: list[Word] = []  # words after which an explanation follows
+    doubts: list[Word] = []  # a clause that starts with one makes the reply unreadable
     interjections: list[Word] = []  # action words that mean nothing when a sentence starts with one and a comma
 
 
@@ -137,7 +139,7 @@ class Wording(Table):
 
 def wording_path(name: str) -> Path:
     if name.lower().endswith(".toml"):
-        return Path(name).expanduser()
+        return user_path(name)
     known = sorted(path.stem for path in BUNDLED.glob("*.toml"))
     if name not in known:
         hint = suggestion(name, known) or f" Use {', '.join(known)} or a .toml file."

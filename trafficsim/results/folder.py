@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import tomli_w
 
+from trafficsim._paths import user_path
 from trafficsim.engine.kernel import Array
 from trafficsim.errors import InputError, TrafficsimError
 from trafficsim.results.metrics import tick_columns, trip_columns
@@ -27,7 +28,7 @@ ROWS_AT_ONCE = 50_000
 def claim_folder(out: str | os.PathLike[str] | None, scenario: str, driver: str) -> Path:
     """Make a folder that no other run has written to, or will."""
     label = re.sub(r"\W+", "-", f"{scenario} {driver.rpartition(':')[2]} {datetime.now():%Y%m%d-%H%M%S}")
-    folder = RUNS / label if out is None else Path(out).expanduser()
+    folder = RUNS / label if out is None else user_path(out)
     try:
         attempt = 1
         while not _claim(folder):

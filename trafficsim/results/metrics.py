@@ -7,6 +7,7 @@ import numpy as np
 from trafficsim.engine.codes import ACTIONS, NOTHING, Body, Collision, Source, Status, Violation, names
 from trafficsim.engine.engine import Engine
 from trafficsim.engine.kernel import Array
+from trafficsim.results.gridlock import find_gridlock
 from trafficsim.scenarios.schema import Metrics
 
 
@@ -90,6 +91,7 @@ def scores(engine: Engine, settings: Metrics) -> dict[str, Any]:
         **{name: int(totals[name]) for name in ("crossings", "missed_turns", "vetoes", "unavoidable_reds")},
         "violations": dict(zip(names(Violation), totals["violations"].tolist(), strict=True)),
         "longest_standstill": _longest_standstill(engine),
+        "gridlock": find_gridlock(engine),
         "ledger": _shares(totals["ledger_ticks"]),
         "ledger_by_distance": _shares(totals["ledger_m"]),
     }

@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 from trafficsim._files import read_text
+from trafficsim._paths import user_path
 from trafficsim.engine.engine import Engine
 from trafficsim.policies.llm import LlmDriver
 from trafficsim.policies.selection import LLM
@@ -57,7 +57,7 @@ class RunRecord:
 def read_inputs(scenario: Scenario) -> list[InputFile]:
     inputs = []
     if scenario.demand.trips:
-        text = read_text(Path(scenario.demand.trips).expanduser(), "the trip list")
+        text = read_text(user_path(scenario.demand.trips), "the trip list")
         inputs.append(InputFile("demand", "trips", "demand.csv", text))
     if scenario.driver.name == LLM:
         text = read_text(wording_path(scenario.llm.wording), "the wording")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from trafficsim._paths import user_path
 from trafficsim.engine.engine import PLACE, Trips
 from trafficsim.engine.kernel import Array, Records
 from trafficsim.engine.network import City
@@ -48,7 +49,7 @@ def _random(scenario: Scenario, city: City) -> Trips:
 
 
 def _listed(path: Path, city: City) -> Trips:
-    listed = read_trip_list(path.expanduser(), Gazetteer(city))
+    listed = read_trip_list(user_path(path), Gazetteer(city))
     return Trips(
         np.array([trip.depart_s for trip in listed], np.float64),
         np.array([trip.origin for trip in listed], np.int64),

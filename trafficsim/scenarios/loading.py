@@ -2,11 +2,12 @@
 
 import copy
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from trafficsim._files import Place, plain_number, read_toml, validate
+from trafficsim._paths import user_path
 from trafficsim.errors import InputError, suggestion
 from trafficsim.scenarios.schema import Scenario
 
@@ -23,8 +24,9 @@ def load_scenario(source: str | os.PathLike[str], settings: Mapping[str, Any]) -
     path = _locate(os.fspath(source))
     data = read_toml(path, "the scenario")
     anchor_paths(data, path.absolute().parent)
+    settings = dict(_flattened(settings))
     for key, value in settings.items():
-        _set(data, key, os.fspath(value) if isinstance(value, os.PathLike) else _plain(value))
+        _set(data, key, value)
 
     def origin_of(place: Place) -> str:
         for key in settings:
@@ -38,8 +40,8 @@ def load_scenario(source: str | os.PathLike[str], settings: Mapping[str, Any]) -
 def _locate(source: str) -> Path:
     if source in bundled_names():
         return BUNDLED / f"{source}.toml"
-    path = Path(source).expanduser()
-    if not path.suffix and not path.is_file():
+    path = user_path(source)
+    if not path.suffix and not os.path.isfile(path):  # noqa: PTH113, since Path.is_file raises for an overlong name
         names = bundled_names()
         hint = suggestion(source, names) or f" The bundled ones are {', '.join(names)}."
         raise InputError(f"There is no scenario file or bundled scenario {source!r}.{hint}")
@@ -58,11 +60,22 @@ def anchor_paths(data: dict[str, Any], folder: Path) -> None:
     for (table, key), is_path in looks_like_path.items():
         value = data[table].get(key) if isinstance(data.get(table), dict) else None
         if isinstance(value, str) and is_path(value):
-            data[table][key] = str(folder / Path(value).expanduser())
+            data[table][key] = str(folder / user_path(value))
+
+
+def _flattened(settings: Mapping[str, Any], table: str = "") -> Iterator[tuple[str, Any]]:
+    """A whole table among the settings changes only the keys that it has."""
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{table}{key}.")
+        else:
+            yield f"{table}{key}", _plain(value)
 
 
 def _plain(value: Any) -> Any:
-    """Take tuples and numpy's numbers, which sweeps produce, for what they mean."""
+    """Take paths, tuples and numpy's numbers, which sweeps produce, for what they mean."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if hasattr(value, "tolist"):
@@ -75,7 +88,7 @@ def _set(data: dict[str, Any], key: str, value: Any) -> None:
     for table in tables:
         data = data.setdefault(table, {})
         if not isinstance(data, dict):
-            raise InputError(f"The setting {key}: {table} isn't a table, so it can only be set whole.")
+            raise InputError(f"Can't set {key}, because {table} is {data!r}, not a table.")
     if key in _RIVALS:
         data.pop(_RIVALS[key], None)
     data[name] = value

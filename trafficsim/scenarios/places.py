@@ -8,9 +8,9 @@ from trafficsim.engine.network import City
 from trafficsim.errors import InputError
 from trafficsim.scenarios.schema import Scenario
 
-# Room to get round an obstacle after the junction before it, and back into lane before the next.
-CLEAR_START_M = 20.0
-CLEAR_END_M = 30.0
+# Beyond one vehicle's space: room to get round an obstacle after a junction, and back into lane before the next.
+CLEAR_START_M = 12.5
+CLEAR_END_M = 22.5
 
 
 class Gazetteer:
@@ -30,6 +30,7 @@ class Gazetteer:
 
 def place_obstacles(scenario: Scenario, city: City) -> Records:
     gazetteer, roads = Gazetteer(city), city.network.roads
+    space_m = scenario.vehicle.length_m + scenario.vehicle.min_gap_m
     places = np.zeros(len(scenario.obstacles), PLACE)
     for number, obstacle in enumerate(scenario.obstacles):
         where = f"obstacles[{number + 1}]"
@@ -42,12 +43,12 @@ def place_obstacles(scenario: Scenario, city: City) -> Records:
                 f"{where}.lane is {obstacle.lane}, but that road's lanes are 0 to {found[0]['lane_count'] - 1}."
             )
         lane = found[0]["first_lane"] + obstacle.lane
-        last_m = city.network.lanes["length_m"][lane] - CLEAR_END_M
+        first_m, last_m = space_m + CLEAR_START_M, city.network.lanes["length_m"][lane] - space_m - CLEAR_END_M
         front_m = obstacle.position_m + obstacle.length_m
-        if obstacle.position_m < CLEAR_START_M or front_m > last_m:
+        if obstacle.position_m < first_m or front_m > last_m:
             raise InputError(
                 f"{where} reaches from {obstacle.position_m:g} to {front_m:g} m, but must lie between "
-                f"{CLEAR_START_M:g} and {last_m:g} m, clear of the junctions."
+                f"{first_m:g} and {last_m:g} m, clear of the junctions."
             )
         earlier = places[:number]
         overlaps = (earlier["position_m"] > obstacle.position_m) & (

@@ -15,7 +15,7 @@ class Question:
     prefix: str  # the same for many questions, so a model computes it once
     text: str
     options: tuple[str, ...] = ()  # exact continuations, with any leading space
-    write_tokens: int = 0  # the most free tokens to write; writing also ends at a line break
+    write_tokens: int = 0  # the most free tokens to write; writing also ends at a line break or the cue
     option_cue: str = ""  # put between the free words and the option
 
 

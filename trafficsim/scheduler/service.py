@@ -14,7 +14,10 @@ from trafficsim.scheduler.worker import serve
 
 
 class Service:
-    """Having its own loop, it works the same in a script, a notebook or another program's loop."""
+    """Having its own loop, it works the same in a script, a notebook or another program's loop.
+
+    Whoever made the model closes it.
+    """
 
     def __init__(self, model: Model, store: Path | None, is_readable: Callable[[Question, Reply], bool]) -> None:
         self.model = model
@@ -33,7 +36,6 @@ class Service:
         if self._thread.is_alive():
             self._loop.call_soon_threadsafe(self._closing.set)
             self._thread.join()
-        self.model.close()
         if self._store:
             self._store.close()
 

@@ -43,3 +43,9 @@ async def test_it_writes_one_line(smollm2):
     questions = [Question(capitals, f"The capital of {land} is", write_tokens=16) for land in ("France", "Japan")]
     replies = await smollm2.reply(questions, 0)
     assert [(reply.text, reply.completion_tokens) for reply in replies] == [(" Paris.", 2), (" Tokyo.", 2)]
+
+
+async def test_words_end_where_it_writes_the_cue_itself(smollm2):
+    examples = "Red. Reason: It is red. Action: stop.\nGreen. Reason: It is green. Action: forward.\n" * 2
+    (reply,) = await smollm2.reply([Question(examples, "Green. Reason:", ACTIONS, 24, " Action:")], 0)
+    assert reply.text in {f" It is green. Action:{action}" for action in ACTIONS}

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
+from trafficsim._paths import user_path
 from trafficsim._progress import Progress
 from trafficsim.scheduler.embedded.config import Config, read_config, read_json, unusable
 
-RECIPE_VERSION = 1  # raise with any change in this package that could change a graph or an answer
+RECIPE_VERSION = 2  # raise with any change in this package that could change a graph or an answer
 MOST_PARAMETERS_AT_8_BITS = 1_000_000_000  # smaller models suffer at 4 bits; larger ones need the speed
 NUMBER_TYPES = ("BF16", "F16", "F32")
 WHOLE_WEIGHTS, SHARD_INDEX = "model.safetensors", "model.safetensors.index.json"
@@ -40,7 +41,7 @@ class Checkpoint:
 
 def locate(name: str, progress: Progress) -> Checkpoint:
     """The checkpoint in a folder, or under a Hugging Face name. Reads no weights into memory."""
-    folder = Path(name).expanduser()
+    folder = user_path(name)
     if name and folder.is_dir():
         return _gather(name, partial(_find_in, folder), _digest)
     if folder.is_file():

@@ -29,7 +29,7 @@ class Line:
         self.tokens: Tokens = ()
         self.words = ""
         self.finished = self.limit <= 0
-        self._vocabulary = vocabulary
+        self._vocabulary, self._cue = vocabulary, question.option_cue
         self._random = _seeded(question, attempt) if attempt > 0 else None
 
     def advance(self, log_probabilities: Floats) -> None:
@@ -44,6 +44,8 @@ class Line:
         self.words = line["words"]
         self.context = self.context.then(token)
         self.finished = bool(line["rest"]) or len(self.tokens) == self.limit
+        if self._cue.strip() and self._cue.strip() in self.words:  # it has gone on to the choice by itself
+            self.words, self.finished = self.words.partition(self._cue.strip())[0].rstrip(), True
 
     def _pick(self, log_probabilities: Floats) -> int:
         if self._random is None:
