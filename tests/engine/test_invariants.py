@@ -172,3 +172,13 @@ def test_no_kind_of_vehicle_collides_downtown(driver, vehicle):
         trafficsim.run(driver=driver, duration_s=300, settings={"vehicle": vehicle}, save=False).summary["collisions"]
         == 0
     )
+
+
+def test_a_vehicle_that_changes_lane_just_past_a_junction_is_not_hit_by_the_next_one_out():
+    settings = {
+        "grid": {"size": [5, 5], "lanes": 3, "block_m": 70, "speed_kmh": 20},
+        "signals": {"green_s": 12, "yellow_s": 1},
+        "demand": {"trips_per_s": 8, "initial_vehicles": 100},
+        "vehicle": {"min_gap_m": 1.5, "brake_mps2": 6, "dawdle": 0},
+    }
+    assert trafficsim.run(driver="random", seed=186, settings=settings, save=False).summary["collisions"] == 0

@@ -69,6 +69,7 @@ def _change_lane(network: Network, traffic: Traffic, slot: int, lane: int) -> No
     car = traffic.moved[slot]
     if car.movement != NOTHING:
         car.movement += network.lanes[lane].first_movement - network.lanes[car.lane].first_movement
+    car.came_by = NOTHING  # it was clear of the junction, and is now beside those that follow it out
     transfer(traffic, slot, lane)
     note_lane_wish(network, car)
 
