@@ -55,9 +55,7 @@ def test_a_red_or_yellow_light_is_always_mentioned(name):
     wording = load_wording(name)
     for signal, route, busy in product(["red", "yellow"], ["forward", "left", "right"], [False, True]):
         lit = Situation(kind="junction", signal=signal, route=route, lane_exit=route, junction_busy=busy)
-        said = [
-            {s.say for s in wording.sentences if s.applies(vars(each))} for each in (lit, replace(lit, signal="green"))
-        ]
+        said = [set(wording.say(vars(each))) for each in (lit, replace(lit, signal="green"))]
         assert said[0] - said[1]
 
 

@@ -79,9 +79,15 @@ def _ledger(summary: dict[str, Any]) -> Table:
     table.add_column("by distance", justify="right")
     for source, meaning in _SOURCES.items():
         shares = [summary[key][source] for key in ("ledger", "ledger_by_distance")]
-        shown = ["<0.01%" if share and share < 1e-4 else _shown(share, "{:.2%}") for share in shares]
-        table.add_row(source, *shown, meaning, style=None if shares[0] else "dim")
+        table.add_row(source, *map(_share, shares), meaning, style=None if shares[0] else "dim")
     return table
+
+
+def _share(share: float | None) -> str:
+    """Never rounded to none or all."""
+    if share and not 1e-4 <= share <= 1 - 1e-4 and share != 1:
+        return "<0.01%" if share < 0.5 else ">99.99%"
+    return _shown(share, "{:.2%}")
 
 
 def _shown(figure: object, form: str, missing: str = "n/a") -> str:

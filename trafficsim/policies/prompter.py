@@ -70,8 +70,7 @@ class Prompter:
         return layout.situation + self._recollection(situation.memory) + self._sentences(vars(situation)) + reply
 
     def _sentences(self, facts: dict[str, object]) -> str:
-        said = [sentence.say for sentence in self.wording.sentences if sentence.applies(facts)]
-        return self.wording.layout.between_sentences.join(said)
+        return self.wording.layout.between_sentences.join(self.wording.say(facts))
 
     def _recollection(self, manoeuvres: tuple[Manoeuvre, ...]) -> str:
         memory = self.wording.memory

@@ -1,6 +1,7 @@
 """A wording file: every word that a model is shown, and the words that its replies are read by."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -73,12 +74,6 @@ class Sentence(Table):
     when: Conditions = {}
     unless: list[Conditions] = []
 
-    def applies(self, facts: dict[str, Any]) -> bool:
-        def hold(conditions: dict[str, Any]) -> bool:
-            return all(facts[name] in values for name, values in conditions.items())
-
-        return hold(self.when) and not any(map(hold, self.unless))
-
 
 class Memory(Table):
     latest: str  # with {action} and {cause}
@@ -128,6 +123,24 @@ class Wording(Table):
     memory: Memory
     view: View
     reading: Reading = Reading()
+
+    def say(self, facts: dict[str, Any]) -> list[str]:
+        """The sentences that apply."""
+        true = set(facts.items())
+        return [
+            say
+            for say, when, unless in self._tests
+            if when.isdisjoint(true) and not any(each.isdisjoint(true) for each in unless)
+        ]
+
+    @cached_property
+    def _tests(self) -> list[tuple[str, set[Any], list[set[Any]]]]:
+        """Conditions as the (fact, value) pairs that break them, which is far quicker to test."""
+
+        def breaking(conditions: dict[str, Any]) -> set[Any]:
+            return {(name, value) for name in conditions for value in _VALUES[name] if value not in conditions[name]}
+
+        return [(each.say, breaking(each.when), [*map(breaking, each.unless)]) for each in self.sentences]
 
     @model_validator(mode="after")
     def _has_distinct_action_words(self) -> Self:
