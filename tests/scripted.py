@@ -2,7 +2,7 @@
 
 from trafficsim._api import make_loop
 from trafficsim._runner import Runner
-from trafficsim.scheduler.messages import Reply
+from trafficsim.scheduler.messages import BATCH_SIZE, Reply
 
 _CUES = {
     "safe gap in the left": "change left",
@@ -32,6 +32,8 @@ def sensible(question, attempt):
 
 
 class ScriptedModel:
+    batch_size = BATCH_SIZE
+
     def __init__(self, script=sensible, identity="scripted"):
         """`script` takes a question and the attempt, and returns a reply or its text."""
         self.identity, self.script, self.batches, self.closed = identity, script, [], False

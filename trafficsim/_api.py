@@ -29,6 +29,7 @@ def run(
     seed: int | None = None,
     duration_s: int | None = None,
     model: PathLike | None = None,
+    server: str | None = None,
     threads: int | None = None,
     settings: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
@@ -42,7 +43,9 @@ def run(
     `progress` draws progress bars on standard error.
     """
     with progress_display(progress) as report:
-        loop = make_loop(scenario, driver, seed, duration_s, model, settings, threads=threads, progress=report)
+        loop = make_loop(
+            scenario, driver, seed, duration_s, model, settings, server=server, threads=threads, progress=report
+        )
         return Runner(loop, out, save=save).run()
 
 
@@ -53,6 +56,7 @@ async def run_async(
     seed: int | None = None,
     duration_s: int | None = None,
     model: PathLike | None = None,
+    server: str | None = None,
     threads: int | None = None,
     settings: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
@@ -62,7 +66,16 @@ async def run_async(
     """`run`, without blocking the event loop. If cancelled, it first saves the result so far."""
     with progress_display(progress) as report:
         loop = await asyncio.to_thread(
-            make_loop, scenario, driver, seed, duration_s, model, settings, threads=threads, progress=report
+            make_loop,
+            scenario,
+            driver,
+            seed,
+            duration_s,
+            model,
+            settings,
+            server=server,
+            threads=threads,
+            progress=report,
         )
         running = asyncio.ensure_future(asyncio.to_thread(Runner(loop, out, save=save).run))
         try:
@@ -85,10 +98,11 @@ class Simulation:
         seed: int | None = None,
         duration_s: int | None = None,
         model: PathLike | None = None,
+        server: str | None = None,
         threads: int | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
-        self._loop = make_loop(scenario, driver, seed, duration_s, model, settings, threads=threads)
+        self._loop = make_loop(scenario, driver, seed, duration_s, model, settings, server=server, threads=threads)
         try:
             self._loop.start()
         except BaseException:
@@ -148,6 +162,8 @@ def make_loop(
     duration_s: float | None,
     model_name: PathLike | None,
     settings: Mapping[str, Any] | None,
+    *,
+    server: str | None = None,
     **options: Any,
 ) -> Loop:
     """The named arguments are short for settings, and win over them."""
@@ -157,6 +173,7 @@ def make_loop(
         "seed": seed,
         "duration_s": duration_s,
         "llm.model": model_name,
+        "server.url": server,
     }
     given = {key: value for key, value in named.items() if value is not None}
     return Loop(scenario, {**(settings or {}), **given}, function=function, **options)

@@ -135,14 +135,27 @@ class Loop:
         return [Sighting(situation, view, waiting) for situation, view, waiting, *_ in entries.tolist()]
 
     def _llm_driver(self, prompter: Prompter) -> LlmDriver:
-        if self._model is None:
-            from trafficsim.scheduler.embedded.model import EmbeddedModel  # slow to import
-
-            self._model = EmbeddedModel(self.scenario.llm.model, threads=self._threads, progress=self._report)
-        self._resources.callback(self._model.close)
-        driver = LlmDriver(prompter, self._model, cache=self.scenario.driver.cache, wait=self._wait)
+        model = self._model or (self._server_model() if self.scenario.server.url else self._embedded_model())
+        self._resources.callback(model.close)
+        workers = self.scenario.server.concurrency if self.scenario.server.url else 1
+        driver = LlmDriver(prompter, model, cache=self.scenario.driver.cache, wait=self._wait, workers=workers)
         self._resources.callback(driver.service.close)
         return driver
+
+    def _embedded_model(self) -> Model:
+        from trafficsim.scheduler.embedded.model import EmbeddedModel  # slow to import
+
+        return EmbeddedModel(self.scenario.llm.model, threads=self._threads, progress=self._report)
+
+    def _server_model(self) -> Model:
+        from trafficsim.scheduler.servers.connect import connect  # slow to import
+        from trafficsim.scheduler.servers.endpoint import Endpoint
+
+        llm = self.scenario.llm
+        named = llm.model if "model" in llm.model_fields_set else None
+        model = connect(Endpoint(model=named, **self.scenario.server.model_dump(exclude={"concurrency"})))
+        self.scenario = self.scenario.model_copy(update={"llm": llm.model_copy(update={"model": model.endpoint.model})})
+        return model
 
     def _wait(self, answers: Future[list[Answer]]) -> list[Answer]:
         """The lockstep clock: the city stands still until the model has answered."""

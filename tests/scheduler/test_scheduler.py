@@ -5,9 +5,9 @@ import pytest
 
 from tests.scripted import ScriptedModel
 from trafficsim import TrafficsimError
-from trafficsim.scheduler.messages import Question
+from trafficsim.scheduler.messages import BATCH_SIZE, Question
 from trafficsim.scheduler.queues import InProcessQueue
-from trafficsim.scheduler.scheduler import BATCH_SIZE, Scheduler
+from trafficsim.scheduler.scheduler import Scheduler
 from trafficsim.scheduler.store import Store
 from trafficsim.scheduler.worker import serve
 

@@ -21,7 +21,10 @@ def run(
     ] = None,
     seed: options.Seed = None,
     duration: options.Duration = None,
-    model: Annotated[str | None, typer.Option(metavar="NAME", help="A Hugging Face name, or a folder.")] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A Hugging Face name, a folder, or a server's model.")
+    ] = None,
+    server: Annotated[str | None, typer.Option(metavar="URL", help="vLLM, or any OpenAI-compatible server.")] = None,
     threads: Annotated[int | None, typer.Option(metavar="N", help="The most CPU threads to compute on.")] = None,
     settings: options.Settings = None,
     out: Annotated[
@@ -39,7 +42,10 @@ def run(
         with redirect_stdout(sys.stderr) if as_json else nullcontext(), progress_display(True) as report:
             overrides = options.parse_settings(settings)
             runner = Runner(
-                make_loop(scenario, driver, seed, duration, model, overrides, threads=threads, progress=report), out
+                make_loop(
+                    scenario, driver, seed, duration, model, overrides, server=server, threads=threads, progress=report
+                ),
+                out,
             )
             runner.run()
     except KeyboardInterrupt:

@@ -9,11 +9,11 @@ from typing import Any
 from trafficsim._paths import cache_folder
 from trafficsim.engine.codes import ACTIONS, Action, Source
 from trafficsim.engine.kernel import Records
+from trafficsim.errors import InputError
 from trafficsim.policies.choices import Choice, Sighting, drawn
 from trafficsim.policies.prompter import Prompter
 from trafficsim.policies.reading import Reader, Reading
-from trafficsim.scheduler.messages import Answer, Model, Question, Reply
-from trafficsim.scheduler.scheduler import BATCH_SIZE
+from trafficsim.scheduler.messages import BATCH_SIZE, Answer, Model, Question, Reply
 from trafficsim.scheduler.service import Service
 
 STORE_FILE = "answers.sqlite"
@@ -34,12 +34,12 @@ class Exchange:
 class LlmDriver:
     name = "llm"
 
-    def __init__(self, prompter: Prompter, model: Model, *, cache: bool, wait: Wait) -> None:
+    def __init__(self, prompter: Prompter, model: Model, *, cache: bool, wait: Wait, workers: int) -> None:
         """`wait` blocks until the answers are in: that is the lockstep clock."""
         self.prompter, self.cache, self._wait = prompter, cache, wait
         self._settings, self._reader = prompter.settings, Reader(prompter.wording)
         self._exchanges: dict[str, Exchange] = {}
-        self.service = Service(model, cache_folder() / STORE_FILE if cache else None, self._is_readable)
+        self.service = Service(model, cache_folder() / STORE_FILE if cache else None, self._is_readable, workers)
 
     def answer(self, sightings: Sequence[Sighting], fallbacks: Sequence[Choice]) -> list[Choice]:
         descriptions = [self.prompter.describe(sighting.situation, sighting.view) for sighting in sightings]
@@ -63,7 +63,7 @@ class LlmDriver:
 
     def write_reasons(self, entries: Records, report: Callable[[int, int], None]) -> None:
         """For as many of the questions in these table entries as the settings ask, the most used first."""
-        most = {"common": self._settings.common_reasons, "all": None, "none": 0}[self._settings.reasons]
+        most = {"common": self._settings.common_reasons, "all": None, "none": 0}[self.prompter.reasons]
         if self._settings.reason_first or self._settings.free_text:  # each reply had its chance to give one
             return
         wanted = [
@@ -104,7 +104,9 @@ class LlmDriver:
             choice = None
         elif not reading.exists:
             choice = Choice(Action.STOP, Source.INVALID)
-        elif probabilities and self._settings.temperature:
+        elif self._settings.temperature:
+            if not probabilities:
+                raise InputError("llm.temperature is above 0, but this model gives no action probabilities.")
             top = max(probabilities)
             choice = drawn([math.pow(each / top, 1 / self._settings.temperature) for each in probabilities], source)
         else:

@@ -21,6 +21,7 @@ class Prompter:
     def __init__(self, scenario: Scenario) -> None:
         self.settings = settings = scenario.llm
         self.wording = wording = load_wording(settings.wording)
+        self.reasons = settings.reasons or ("all" if scenario.server.url else "common")  # they are slow on a CPU
         self._manoeuvres, layout = scenario.driver.memory, wording.layout
         if (settings.examples or 0) > len(wording.examples):
             raise InputError(

@@ -1,8 +1,10 @@
 """Every key of a scenario, with its default, its limits and a line of help."""
 
+import re
 from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from trafficsim._files import Table
 
@@ -76,7 +78,9 @@ class Driver(Table):
 
 class Llm(Table):
     model: str = Field(
-        default="HuggingFaceTB/SmolLM2-360M-Instruct", min_length=1, description="A Hugging Face name, or a folder"
+        default="HuggingFaceTB/SmolLM2-360M-Instruct",
+        min_length=1,
+        description="A Hugging Face name or a folder; with a server, by default its only model",
     )
     wording: str = Field(default="guided", description="`guided`, `neutral`, `chinese` or a TOML file")
     examples: int | None = Field(
@@ -90,8 +94,9 @@ class Llm(Table):
     free_text: bool = Field(
         default=False, description="The model writes its whole reply, in place of choosing an action"
     )
-    reasons: Literal["common", "all", "none"] = Field(
-        default="common", description="Which answers get a written reason"
+    reasons: Literal["common", "all", "none"] | None = Field(
+        default=None,
+        description="Which answers get a reason: `common`, `all` or `none`. If unset, `all` only with a server",
     )
     common_reasons: int = Field(default=24, ge=1, description="How many questions count as `common`")
     reason_tokens: int = Field(default=24, ge=1, le=1000, description="The longest reason")
@@ -101,6 +106,43 @@ class Llm(Table):
         if self.free_text and self.temperature:
             raise ValueError("a temperature above 0 needs action probabilities, which free_text doesn't give.")
         return self
+
+
+class Server(Table):
+    url: str | None = Field(default=None, description="An OpenAI-compatible server, in place of the embedded model")
+    api: Literal["auto", "vllm", "chat"] = Field(default="auto", description="`vllm` or `chat`; `auto` asks the server")
+    key_variable: str = Field(default="TRAFFICSIM_API_KEY", description="The environment variable that holds its key")
+    max_tokens: int = Field(default=256, ge=1, description="The longest `chat` reply, thinking included")
+    extra: dict[str, JsonValue] = Field(default={}, description="More fields for every request")
+    concurrency: int = Field(default=8, ge=1, le=1000, description="The most requests under way at once")
+    timeout_s: float = Field(default=120, gt=0, description="How long one request may take")
+    attempts: int = Field(default=6, ge=1, le=100, description="How often a failing request is tried")
+
+    @field_validator("url")
+    @classmethod
+    def _is_a_base_url(cls, url: str) -> str:
+        """These messages don't quote it, since it may hold a secret."""
+        parts = urlsplit(url.strip())
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("it should look like http://127.0.0.1:8000.")
+        if parts.username or parts.password or parts.query or parts.fragment:
+            raise ValueError("it can't hold a user, password or query. Put the key in TRAFFICSIM_API_KEY.")
+        path = re.sub(r"(/chat)?/completions$", "", parts.path.rstrip("/"))
+        return parts._replace(path=path or "/v1").geturl()
+
+    @field_validator("key_variable")
+    @classmethod
+    def _is_not_the_key(cls, name: str) -> str:
+        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            raise ValueError("it should be a variable's name, in capitals, and not the key itself.")
+        return name
+
+    @field_validator("extra")
+    @classmethod
+    def _leaves_the_question_alone(cls, extra: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if taken := sorted(extra.keys() & {"model", "prompt", "messages", "stream", "n"}):
+            raise ValueError(f"trafficsim sets {taken[0]!r} itself.")
+        return extra
 
 
 class Safety(Table):
@@ -132,6 +174,7 @@ class Scenario(Table):
     vehicle: Vehicle = Vehicle()
     driver: Driver = Driver()
     llm: Llm = Llm()
+    server: Server = Server()
     safety: Safety = Safety()
     metrics: Metrics = Metrics()
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+BATCH_SIZE = 32  # for a model that takes batches
+
 
 @dataclass(frozen=True)
 class Question:
@@ -54,6 +56,8 @@ class BatchResult:
 
 class Model(Protocol):
     """Anything that replies to questions."""
+
+    batch_size: int  # the most questions to give it at once
 
     @property
     def identity(self) -> str:

@@ -6,13 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
-from trafficsim.scheduler.messages import Answer, Batch, BatchResult, Question, Reply
+from trafficsim.scheduler.messages import BATCH_SIZE, Answer, Batch, BatchResult, Question, Reply
 from trafficsim.scheduler.queues import Queue
 from trafficsim.scheduler.store import Store
 
 ATTEMPTS = 3  # an unreadable reply is asked again twice at most
-BATCH_SIZE = 32
-BATCHES_IN_FLIGHT = 2  # one at work and one ready; any more would fix the order too early
 
 
 @dataclass
@@ -36,7 +34,16 @@ class _Job:
 class Scheduler:
     """Without a store nothing is shared or kept: each asker's question goes to the model."""
 
-    def __init__(self, queue: Queue, store: Store | None, is_readable: Callable[[Question, Reply], bool]) -> None:
+    def __init__(
+        self,
+        queue: Queue,
+        store: Store | None,
+        is_readable: Callable[[Question, Reply], bool],
+        *,
+        batch_size: int = BATCH_SIZE,
+        workers: int = 1,
+    ) -> None:
+        self.batch_size, self.workers = batch_size, workers
         self.usage = Usage()
         self._queue, self._store, self._is_readable = queue, store, is_readable
         self._answered: dict[Question, Answer] = {}
@@ -91,10 +98,11 @@ class Scheduler:
         return job.answer
 
     async def _send(self) -> None:
-        while self._unsent and len(self._in_flight) < BATCHES_IN_FLIGHT:
+        # A batch for each worker and one ready. Any more would fix the order too early.
+        while self._unsent and len(self._in_flight) <= self.workers:
             attempt = max(self._unsent, key=lambda job: job.waiting).attempt
             alike = (job for job in self._unsent if job.attempt == attempt)
-            jobs = heapq.nlargest(BATCH_SIZE, alike, key=lambda job: job.waiting)
+            jobs = heapq.nlargest(self.batch_size, alike, key=lambda job: job.waiting)
             taken = set(jobs)
             self._unsent = [job for job in self._unsent if job not in taken]
             number = next(self._numbers)

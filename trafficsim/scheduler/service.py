@@ -1,4 +1,4 @@
-"""A scheduler and its worker on an event loop of their own, for callers that aren't async."""
+"""A scheduler and its workers on an event loop of their own, for callers that aren't async."""
 
 import asyncio
 import threading
@@ -19,11 +19,13 @@ class Service:
     Whoever made the model closes it.
     """
 
-    def __init__(self, model: Model, store: Path | None, is_readable: Callable[[Question, Reply], bool]) -> None:
+    def __init__(
+        self, model: Model, store: Path | None, is_readable: Callable[[Question, Reply], bool], workers: int
+    ) -> None:
         self.model = model
         self._store = Store(store, model.identity) if store else None
         self._queue = InProcessQueue()
-        self.scheduler = Scheduler(self._queue, self._store, is_readable)
+        self.scheduler = Scheduler(self._queue, self._store, is_readable, batch_size=model.batch_size, workers=workers)
         self._loop = asyncio.new_event_loop()
         self._closing = asyncio.Event()
         self._thread = threading.Thread(target=self._run, name="trafficsim-scheduler", daemon=True)
@@ -45,7 +47,8 @@ class Service:
             runner.run(self._serve_until_closed())
 
     async def _serve_until_closed(self) -> None:
-        tasks = [asyncio.create_task(serve(self._queue, self.model)), asyncio.create_task(self.scheduler.collect())]
+        workers = [serve(self._queue, self.model) for _ in range(self.scheduler.workers)]
+        tasks = [asyncio.create_task(work) for work in (*workers, self.scheduler.collect())]
         await self._closing.wait()
         for task in tasks:
             task.cancel()

@@ -10,7 +10,7 @@ from trafficsim._progress import Progress, silent
 from trafficsim.errors import InputError, TrafficsimError
 from trafficsim.scheduler.embedded.checkpoint import locate
 from trafficsim.scheduler.embedded.stop import Stop, Stopped
-from trafficsim.scheduler.messages import Question, Reply
+from trafficsim.scheduler.messages import BATCH_SIZE, Question, Reply
 
 if TYPE_CHECKING:
     from trafficsim.scheduler.embedded.answerer import Answerer
@@ -24,6 +24,8 @@ class EmbeddedModel:
     Making one finds the files, and downloads them if need be. The weights are converted and loaded by the
     first reply, since a run whose answers are all stored never asks for one.
     """
+
+    batch_size = BATCH_SIZE
 
     def __init__(self, name: str, *, threads: int | None = None, progress: Progress = silent) -> None:
         if threads is not None and threads < 1:

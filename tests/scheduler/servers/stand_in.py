@@ -1,0 +1,110 @@
+"""A scripted OpenAI-compatible server on loopback."""
+
+import asyncio
+import math
+import re
+import threading
+from types import SimpleNamespace
+
+from aiohttp import web
+
+from tests.scripted import sensible_action
+
+USAGE = {"prompt_tokens": 100, "completion_tokens": 5}
+
+
+class StandIn:
+    """`faults` are handlers that take the next requests for completions, one each."""
+
+    def __init__(self, owner="vllm", models=("tiny",), key=None):
+        self.owner, self.models, self.key = owner, models, key
+        self.requests, self.faults, self.vocabulary = [], [], {}
+        self.gives_logprobs = self.obeys_constraints = True
+        self.delay_s = self.under_way = self.most_under_way = 0
+
+    def __enter__(self):
+        app = web.Application()
+        app.router.add_route("*", "/{path:.*}", self._handle)
+        self._loop, self._runner = asyncio.new_event_loop(), web.AppRunner(app, shutdown_timeout=0.1)
+        self._loop.run_until_complete(self._runner.setup())
+        self._loop.run_until_complete(web.TCPSite(self._runner, "127.0.0.1", 0).start())
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self._thread = threading.Thread(target=self._loop.run_forever)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *exception):
+        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _handle(self, request):
+        given = request.headers.get("Authorization")
+        if self.key and given != f"Bearer {self.key}":
+            return web.json_response({"error": f"Unauthorized: {given}"}, status=401)
+        body = await request.json() if request.can_read_body else None
+        if request.path.endswith("completions"):
+            self.requests.append(body)
+            if self.faults:
+                return await self.faults.pop(0)(request)
+            self.under_way += 1
+            self.most_under_way = max(self.most_under_way, self.under_way)
+            await asyncio.sleep(self.delay_s)
+            self.under_way -= 1
+        reply = self.reply(request.path, body)
+        return web.json_response(reply) if reply else web.Response(status=404, text="Not Found")
+
+    def reply(self, path, body):
+        if path == "/v1/models" and self.models:
+            return {"data": [{"id": name, "owned_by": self.owner} for name in self.models]}
+        if path == "/tokenize":
+            return {"tokens": self._tokens(body["prompt"])}
+        if path == "/v1/chat/completions":
+            action = sensible_action(SimpleNamespace(text=body["messages"][-1]["content"]))
+            message = {"content": f"**Action:** {action}\n**Reason:** It seemed best."}
+            return {"choices": [{"message": message, "finish_reason": "stop"}], "usage": USAGE}
+        if path == "/v1/completions":
+            choices = [{"index": index, **self._continue(prompt, body)} for index, prompt in enumerate(body["prompt"])]
+            return {"choices": choices[::-1], "usage": USAGE}  # order isn't promised
+        return None
+
+    def _tokens(self, text):
+        return [self.vocabulary.setdefault(word, len(self.vocabulary)) for word in re.findall(r" ?\w+|.|\n", text)]
+
+    def _continue(self, prompt, body):
+        action = " " + sensible_action(SimpleNamespace(text=prompt.rpartition("\n")[2]))
+        if "stop" in body:
+            return {"text": " It seemed best. "}
+        if "structured_outputs" in body:
+            return {"text": action if self.obeys_constraints else " Well, I"}
+        wanted = self._tokens(action)[-1 if prompt.endswith("change") else 0]
+        logs = {f"token_id:{token}": math.log(0.6 if token == wanted else 0.05) for token in body["logprob_token_ids"]}
+        return {"text": "", "logprobs": {"top_logprobs": [logs if self.gives_logprobs else {"You": -1.0}]}}
+
+
+def failing(status, message="trouble", **headers):
+    async def handler(request):
+        return web.json_response({"error": {"message": message}}, status=status, headers=headers)
+
+    return handler
+
+
+def saying(text):
+    async def handler(request):
+        return web.Response(text=text)
+
+    return handler
+
+
+async def hanging(request):
+    await asyncio.sleep(3)
+    return web.Response()
+
+
+async def hanging_up(request):
+    response = web.StreamResponse(headers={"Content-Length": "1000"})
+    await response.prepare(request)
+    await response.write(b'{"choices": [')
+    request.transport.close()
+    return response

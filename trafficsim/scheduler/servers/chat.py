@@ -1,0 +1,58 @@
+"""Any OpenAI-compatible chat endpoint. Its replies are free text."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from trafficsim.scheduler.messages import Question, Reply
+from trafficsim.scheduler.servers.endpoint import Endpoint, ServerModel, token_counts
+from trafficsim.scheduler.servers.http import Refused
+
+_UNFINISHED = re.compile(r"[^.!?\n。！？]*\Z")
+
+
+class ChatModel(ServerModel):
+    """A batch is one question, so that a failure loses no reply that was paid for."""
+
+    def __init__(self, endpoint: Endpoint, key: str | None) -> None:
+        super().__init__(endpoint, key)
+        self._unsupported: set[str] = set()
+
+    async def reply(self, questions: Sequence[Question], attempt: int) -> list[Reply]:
+        return [await self._reply(question, attempt) for question in questions]
+
+    async def _reply(self, question: Question, attempt: int) -> Reply:
+        # The prefix comes first and never changes, so that the server's cache can reuse it.
+        messages = [{"role": "system", "content": question.prefix}] if question.prefix else []
+        messages.append({"role": "user", "content": question.text})
+        while True:
+            limit = "max_completion_tokens" if "max_tokens" in self._unsupported else "max_tokens"
+            wished = {limit: self.endpoint.max_tokens, **self._sampling(attempt)}
+            optional = {name: value for name, value in wished.items() if name not in self._unsupported}
+            body = {"model": self.endpoint.model, "messages": messages, **optional, **self.endpoint.extra}
+            try:
+                return await self._client.call(f"{self.endpoint.url}/chat/completions", body, _read)
+            except Refused as refusal:
+                named = _unsupported_field(refusal, optional.keys() - {"max_completion_tokens"})
+                if named is None:
+                    raise
+                self._unsupported.add(named)
+
+
+def _unsupported_field(refusal: Refused, sent: set[str]) -> str | None:
+    """Some hosted models take no temperature or seed, or want the token limit under its newer name."""
+    if refusal.status not in (400, 422):
+        return None
+    if "max_tokens" in sent and "max_completion_tokens" in refusal.message:
+        return "max_tokens"
+    return next((name for name in sorted(sent - {"max_tokens"}) if name in refusal.message), None)
+
+
+def _read(reply: Any) -> Reply:
+    choice = reply["choices"][0]
+    text = choice["message"].get("content") or ""
+    if not isinstance(text, str):
+        raise TypeError
+    if choice.get("finish_reason") == "length":  # "left" may have been about to go on "lane is blocked"
+        text = _UNFINISHED.sub("", text)
+    return Reply(text, None, *token_counts(reply))

@@ -1,0 +1,52 @@
+"""What both kinds of server have in common."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from trafficsim.scheduler.servers.http import Client
+
+RETRY_TEMPERATURE = 0.7
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str  # up to and including /v1
+    model: str | None = None  # None for the server's only model
+    api: Literal["auto", "vllm", "chat"] = "auto"
+    key_variable: str = "TRAFFICSIM_API_KEY"
+    max_tokens: int = 256
+    extra: dict[str, Any] = field(default_factory=dict)
+    timeout_s: float = 120
+    attempts: int = 6
+
+
+class ServerModel:
+    """A `Model`, but for `reply`."""
+
+    batch_size = 1
+
+    def __init__(self, endpoint: Endpoint, key: str | None) -> None:
+        self.endpoint = endpoint
+        self._client = Client(key, endpoint.timeout_s, endpoint.attempts)
+
+    @property
+    def identity(self) -> str:
+        """What can change an answer, and no more: not the key, nor how long we wait."""
+        endpoint = self.endpoint
+        limit = {"max_tokens": endpoint.max_tokens} if endpoint.api == "chat" else {}
+        fields = json.dumps(limit | endpoint.extra, sort_keys=True)
+        return f"{endpoint.model} at {endpoint.url} ({endpoint.api} {fields})"
+
+    def close(self) -> None:
+        """Its connections end with the event loop that it was used on."""
+
+    def _sampling(self, attempt: int) -> dict[str, Any]:
+        """Greedy at first. After an unreadable reply it samples, or it would only say the same again."""
+        return {"temperature": RETRY_TEMPERATURE, "seed": attempt} if attempt else {"temperature": 0}
+
+
+def token_counts(reply: Any) -> tuple[int, int]:
+    """Prompt and completion; 0 where the server doesn't say."""
+    usage = reply.get("usage") or {}
+    return int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
