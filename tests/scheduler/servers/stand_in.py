@@ -25,16 +25,20 @@ class StandIn:
     def __enter__(self):
         app = web.Application()
         app.router.add_route("*", "/{path:.*}", self._handle)
-        self._loop, self._runner = asyncio.new_event_loop(), web.AppRunner(app, shutdown_timeout=0.1)
-        self._loop.run_until_complete(self._runner.setup())
-        self._loop.run_until_complete(web.TCPSite(self._runner, "127.0.0.1", 0).start())
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever)
         self._thread.start()
+        self._runner = web.AppRunner(app, shutdown_timeout=0.1)
+        self._await(self._runner.setup())
+        self._await(web.TCPSite(self._runner, "127.0.0.1", 0).start())
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
         return self
 
+    def _await(self, coroutine):
+        asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
+
     def __exit__(self, *exception):
-        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        self._await(self._runner.cleanup())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()

@@ -159,7 +159,7 @@ def test_the_key_comes_from_the_environment_and_is_written_nowhere(monkeypatch, 
         with pytest.raises(InputError, match="Put its key in TRAFFICSIM_API_KEY"):
             run(server)
         monkeypatch.setenv("MY_KEY", "s3cret-but-wrong")
-        with pytest.raises(InputError, match=r"Unauthorized: Bearer \[key\] Check the key in MY_KEY"):
+        with pytest.raises(InputError, match=r"Unauthorized: Bearer \[key\]\. Check the key in MY_KEY"):
             run(server, **{"server.key_variable": "MY_KEY"})
         monkeypatch.setenv("TRAFFICSIM_API_KEY", "s3cret")
         assert drives_as_the_rule_does(run(server))

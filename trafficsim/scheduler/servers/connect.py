@@ -41,9 +41,9 @@ async def _list_models(endpoint: Endpoint, key: str | None) -> dict[str, Any]:
             return {}
         else:
             hint = "Check the URL. If the server just lists no models, set server.api."
-        raise InputError(f"{refusal} {hint}") from None
+        raise InputError(f"{str(refusal).rstrip('.')}. {hint}") from None
     except TrafficsimError as error:
-        raise InputError(f"{error} Check the URL, and that the server is up.") from None
+        raise InputError(f"{str(error).rstrip('.')}. Check the URL, and that the server is up.") from None
 
 
 def _served_model(endpoint: Endpoint, owners: dict[str, Any]) -> str:
