@@ -2,7 +2,7 @@
 
 from trafficsim._api import make_loop
 from trafficsim._runner import Runner
-from trafficsim.scheduler.messages import BATCH_SIZE, Reply
+from trafficsim.scheduler.messages import BATCH_SIZE, Question, Reply
 
 _CUES = {
     "safe gap in the left": "change left",
@@ -33,6 +33,9 @@ def sensible(question, attempt):
 
 class ScriptedModel:
     batch_size = BATCH_SIZE
+    chooses = True
+    most_tokens = staticmethod(Question.most_tokens)
+    likely_tokens = staticmethod(Question.likely_tokens)
 
     def __init__(self, script=sensible, identity="scripted"):
         """`script` takes a question and the attempt, and returns a reply or its text."""

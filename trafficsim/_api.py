@@ -139,7 +139,7 @@ class Simulation:
         folder = claim_folder(out, self._loop.name, self._loop.scenario.driver.name)
         try:
             if not self._loop.cancelled.is_set():
-                self._loop.write_reasons()
+                self._loop.follow_up()
         finally:
             write_folder(folder, self._loop.record, self.summary())
         return folder

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from trafficsim.policies.prompter import Prompter
+from trafficsim.results.cost import estimate
 from trafficsim.results.folder import claim_folder, release_folder, write_folder
 from trafficsim.results.summary import summarise
 from trafficsim.simulation import Loop
@@ -38,8 +40,7 @@ class Runner:
                 raise
             try:
                 loop.step(loop.scenario.duration_s)
-                if folder:
-                    loop.write_reasons()
+                loop.follow_up(reasons=bool(folder))
             except BaseException as error:
                 self._finish(folder)
                 if folder:
@@ -55,6 +56,20 @@ class Runner:
                 write_folder(folder, self._loop.record, summary)
             self.result = Result(summary, folder)
         return self.result
+
+
+def rehearse(loop: Loop) -> Prompter:
+    """Drive a loop whose driver is `rule` to its end, with the situations that a model would get."""
+    prompter = Prompter(loop.scenario)
+    loop.start(as_for_model=True)
+    loop.step(loop.scenario.duration_s)
+    return prompter
+
+
+def estimate_cost(loop: Loop) -> dict[str, Any]:
+    with closing(loop):
+        llm = loop.llm_driver(rehearse(loop))
+        return estimate(llm, loop.engine.entries, loop.engine.answers)
 
 
 @contextmanager

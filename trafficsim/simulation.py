@@ -26,6 +26,7 @@ from trafficsim.results.record import RunRecord, Timing, read_inputs
 from trafficsim.scenarios.assembly import Assembly, compile_engine
 from trafficsim.scenarios.loading import load_scenario
 from trafficsim.scheduler.messages import Answer, Model
+from trafficsim.scheduler.meter import Budget, BudgetSpent
 
 UPDATES_AT_ONCE = 2_000_000  # a kernel call this long still hears Ctrl-C in time
 NAMED_REJECTIONS = 5
@@ -65,7 +66,7 @@ class Loop:
     def start(self, *, as_for_model: bool = False) -> None:
         """`as_for_model` makes situations what a model would get, whoever drives."""
         self._driver: FunctionDriver | FleetDriver | LlmDriver
-        self._driver = self._llm_driver(self._recipe) if isinstance(self._recipe, Prompter) else self._recipe
+        self._driver = self.llm_driver(self._recipe) if isinstance(self._recipe, Prompter) else self._recipe
         llm = self._driver if isinstance(self._driver, LlmDriver) else None
         with self.timing.add("compile_s"):
             self._report(COMPILING, 0, None)
@@ -95,12 +96,21 @@ class Loop:
                     engine.mark_answered()
                 self._report(DRIVING, engine.tick, duration_s)
 
-    def write_reasons(self) -> None:
-        if self.record.llm:
+    def follow_up(self, *, reasons: bool = True) -> None:
+        """Ask what no decision waits for: reasons, and the audit. A spent budget only cuts this short."""
+        llm, scenario = self.record.llm, self.scenario
+        if llm is None:
+            return
+        try:
             with self.timing.add("reasons_s"):
-                self.record.llm.write_reasons(
-                    self.engine.entries, lambda done, total: self._report(WRITING_REASONS, done, total)
-                )
+                if reasons:
+                    llm.write_reasons(
+                        self.engine.entries, lambda done, total: self._report(WRITING_REASONS, done, total)
+                    )
+                if scenario.cost.audit:
+                    llm.audit(scenario.cost.audit, scenario.seed)
+        except BudgetSpent as spent:
+            log.warning("%s Some reasons, or the audit, are left out.", spent)
 
     def close(self) -> None:
         self.cancelled.set()
@@ -134,11 +144,14 @@ class Loop:
     def _sightings(entries: Any) -> list[Sighting]:
         return [Sighting(situation, view, waiting) for situation, view, waiting, *_ in entries.tolist()]
 
-    def _llm_driver(self, prompter: Prompter) -> LlmDriver:
+    def llm_driver(self, prompter: Prompter) -> LlmDriver:
         model = self._model or (self._server_model() if self.scenario.server.url else self._embedded_model())
         self._resources.callback(model.close)
         workers = self.scenario.server.concurrency if self.scenario.server.url else 1
-        driver = LlmDriver(prompter, model, cache=self.scenario.driver.cache, wait=self._wait, workers=workers)
+        budget = Budget(**self.scenario.cost.model_dump(exclude={"audit"}))
+        driver = LlmDriver(
+            prompter, model, cache=self.scenario.driver.cache, wait=self._wait, budget=budget, workers=workers
+        )
         self._resources.callback(driver.service.close)
         return driver
 

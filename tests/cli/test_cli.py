@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.scheduler.servers.stand_in import StandIn
 from tests.scripted import ScriptedModel, run_with
 from trafficsim.cli.readout import print_summary
 
@@ -116,3 +117,14 @@ def test_other_peoples_text_stays_text_in_the_terminal(capsys):
 def test_help_imports_nothing_heavy():
     script = "import sys, trafficsim.cli.main; print({'numpy', 'numba', 'pydantic', 'onnxruntime'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_an_estimate_writes_no_folder_and_a_budget_stops_a_run():
+    with StandIn() as server:
+        line = f"run crossroads --server {server.url} --set cost.max_calls=12"
+        estimated = trafficsim(line + " --estimate")
+        assert "over the budget cost.max_calls" in estimated.stdout
+        assert not server.requests and not Path("runs").exists()
+        stopped = trafficsim(line + " --out here")
+    assert stopped.returncode == 1
+    assert "The budget is spent" in stopped.stderr and "The result so far is in here." in stopped.stderr

@@ -5,7 +5,8 @@ import pytest
 
 from tests.scripted import ScriptedModel
 from trafficsim import TrafficsimError
-from trafficsim.scheduler.messages import BATCH_SIZE, Question
+from trafficsim.scheduler.messages import BATCH_SIZE, Question, Tokens
+from trafficsim.scheduler.meter import Budget
 from trafficsim.scheduler.queues import InProcessQueue
 from trafficsim.scheduler.scheduler import Scheduler
 from trafficsim.scheduler.store import Store
@@ -23,7 +24,7 @@ def question(text):
 @asynccontextmanager
 async def scheduling(model, path):
     queue, store = InProcessQueue(), path and Store(path, model.identity)
-    scheduler = Scheduler(queue, store, lambda question, reply: reply.text != "?")
+    scheduler = Scheduler(queue, store, lambda question, reply: reply.text != "?", model, Budget(), workers=1)
     tasks = [asyncio.create_task(serve(queue, model)), asyncio.create_task(scheduler.collect())]
     try:
         async with asyncio.timeout(30):
@@ -49,7 +50,7 @@ async def test_each_distinct_question_is_asked_once_and_each_asker_gets_its_own_
         )
     assert [answer.reply.text for answer in first + second] == list("ABABCB")
     assert sorted(asked.text for asked in model.asked) == list("abc")
-    assert (scheduler.usage.calls, scheduler.usage.prompt_tokens, scheduler.usage.completion_tokens) == (3, 300, 15)
+    assert (scheduler.meter.calls, scheduler.meter.tokens) == (3, Tokens(300, 15))
 
 
 async def test_questions_go_in_batches_with_the_most_awaited_first(path):
@@ -81,7 +82,7 @@ async def test_an_unreadable_reply_is_asked_again_twice_at_most(path):
     async with scheduling(model, path) as scheduler:
         answers = await scheduler.ask([(question(good_attempt), 1) for good_attempt in range(4)])
     assert [answer.readable for answer in answers] == [True, True, True, False]
-    assert (scheduler.usage.calls, scheduler.usage.unreadable_replies) == (1 + 2 + 3 + 3, 6)
+    assert (scheduler.meter.calls, scheduler.meter.unreadable_replies) == (1 + 2 + 3 + 3, 6)
     with closing(Store(path, "scripted")) as store:
         assert not store.get(question(3)).readable
 

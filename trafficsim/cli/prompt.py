@@ -1,7 +1,6 @@
 """`trafficsim prompt`."""
 
 import json
-from contextlib import closing
 from typing import Annotated
 
 import typer
@@ -23,14 +22,11 @@ def prompt(
     The rule driver drives the scenario, and its commonest situations are put into words.
     """
     from trafficsim._api import make_loop
-    from trafficsim.policies.prompter import Prompter
+    from trafficsim._runner import rehearse
 
     with progress_display(True) as report:
         loop = make_loop(scenario, "rule", seed, duration, None, options.parse_settings(settings), progress=report)
-        prompter = Prompter(loop.scenario)
-        with closing(loop):
-            loop.start(as_for_model=True)
-            loop.step(loop.scenario.duration_s)
+        prompter = rehearse(loop)
     ranked = prompter.by_use(loop.engine.entries)
     shown = [(prompter.question(description), decisions) for description, decisions in ranked[: count or None]]
     choices = [] if loop.scenario.llm.free_text else list(prompter.options)

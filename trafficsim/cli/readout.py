@@ -43,6 +43,21 @@ def print_summary(summary: dict[str, Any], folder: Path | None) -> None:
     screen.print(plain(f"\nRun folder: {folder}"), soft_wrap=True)
 
 
+def describe_estimate(estimate: dict[str, Any]) -> str:
+    lines = [f"Estimate for {estimate['identity']}, if it drives as the rule does:", _use(estimate)]
+    if estimate["over_budget"]:
+        lines.append(f"That is over the budget cost.{estimate['over_budget']}.")
+    return plain("\n".join(lines))
+
+
+def _use(model: dict[str, Any]) -> str:
+    tokens = model["prompt_tokens"] + model["completion_tokens"]
+    return (
+        f"{model['questions']:,} distinct questions; {model['calls']:,} calls, {tokens:,} tokens"
+        f"{_shown(model['money'], ', costing {:,.4g}', '')}; {_share(model['cache_hit_rate'])} cache hits"
+    )
+
+
 def _figures(summary: dict[str, Any]) -> Table:
     trips, model, timing = summary["trips"], summary["model"], summary["timing"]
     standstill = summary["longest_standstill"]
@@ -59,8 +74,12 @@ def _figures(summary: dict[str, Any]) -> Table:
         "Safety": f"{summary['vetoes']:,} vetoes, {summary['watchdog']['handovers']:,} watchdog handovers",
     }
     if model["name"]:
-        tokens = model["prompt_tokens"] + model["completion_tokens"]
-        rows["Model"] = f"{model['questions']:,} distinct questions; {model['calls']:,} calls, {tokens:,} tokens"
+        rows["Model"] = _use(model)
+    if model["calls"]:
+        latency = ", ".join(f"{name} {value_s:.2f} s" for name, value_s in model["latency_s"].items())
+        rows["Latency"] = f"{latency}; {model['answers_per_s']:,.1f} answers a second"
+    if model["audit"]:
+        rows["Audit"] = "{changed:,} of {asked:,} answers changed when asked again".format(**model["audit"])
     rows["Time"] = (
         f"{summary['simulated_s']:,} s simulated in {timing['loop_s']:.2f} s, "
         f"{timing['vehicle_updates']:,} vehicle-ticks"

@@ -3,13 +3,15 @@
 import json
 import sys
 from contextlib import nullcontext, redirect_stdout
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from trafficsim._display import plain, progress_display
 from trafficsim.cli import options
-from trafficsim.cli.readout import print_summary
+from trafficsim.cli.readout import describe_estimate, print_summary
+from trafficsim.errors import InputError
 
 INTERRUPTED = 130
 
@@ -31,22 +33,36 @@ def run(
         str | None, typer.Option(metavar="DIR", help="The run folder; by default a new one in runs/.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print summary.json, and nothing else.")] = False,
+    estimate: Annotated[bool, typer.Option("--estimate", help="Only predict what the model would cost.")] = False,
 ) -> None:
     """Run a scenario, print its summary and write a run folder."""
     from trafficsim._api import make_loop
-    from trafficsim._runner import Runner
+    from trafficsim._runner import Runner, estimate_cost
+
+    overrides = options.parse_settings(settings)
+    loop_with = partial(
+        make_loop,
+        scenario,
+        seed=seed,
+        duration_s=duration,
+        model_name=model,
+        settings=overrides,
+        server=server,
+        threads=threads,
+    )
+    if estimate:
+        if driver not in (None, "llm"):
+            raise InputError(f"--estimate is about a model, and the driver {driver} asks none.")
+        with progress_display(True) as report:
+            predicted = estimate_cost(loop_with("rule", progress=report))
+        print(json.dumps(predicted, indent=2) if as_json else describe_estimate(predicted))
+        return
 
     runner, interrupted = None, False
     try:
         # A user's driver may print, and that must not get into the JSON.
         with redirect_stdout(sys.stderr) if as_json else nullcontext(), progress_display(True) as report:
-            overrides = options.parse_settings(settings)
-            runner = Runner(
-                make_loop(
-                    scenario, driver, seed, duration, model, overrides, server=server, threads=threads, progress=report
-                ),
-                out,
-            )
+            runner = Runner(loop_with(driver, progress=report), out)
             runner.run()
     except KeyboardInterrupt:
         interrupted = True

@@ -74,6 +74,11 @@ class Engine:
         return self.table.entries[UNSEEN + 1 : self.clock["entries"]]
 
     @property
+    def answers(self) -> Records:
+        """The driver's answer to each of `entries`."""
+        return self.table.answers[UNSEEN + 1 : self.clock["entries"]]
+
+    @property
     def unanswered(self) -> slice:
         """The table's entries that need an answer and a fallback."""
         return slice(int(self.clock["answered"]), int(self.clock["entries"]))

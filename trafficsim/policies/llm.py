@@ -1,6 +1,8 @@
 """A language model as a driver: it words situations, has the scheduler ask, and reads the replies."""
 
 import math
+import random
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -14,6 +16,7 @@ from trafficsim.policies.choices import Choice, Sighting, drawn
 from trafficsim.policies.prompter import Prompter
 from trafficsim.policies.reading import Reader, Reading
 from trafficsim.scheduler.messages import BATCH_SIZE, Answer, Model, Question, Reply
+from trafficsim.scheduler.meter import Budget
 from trafficsim.scheduler.service import Service
 
 STORE_FILE = "answers.sqlite"
@@ -34,22 +37,28 @@ class Exchange:
 class LlmDriver:
     name = "llm"
 
-    def __init__(self, prompter: Prompter, model: Model, *, cache: bool, wait: Wait, workers: int) -> None:
+    def __init__(
+        self, prompter: Prompter, model: Model, *, cache: bool, wait: Wait, budget: Budget, workers: int
+    ) -> None:
         """`wait` blocks until the answers are in: that is the lockstep clock."""
         self.prompter, self.cache, self._wait = prompter, cache, wait
         self._settings, self._reader = prompter.settings, Reader(prompter.wording)
         self._exchanges: dict[str, Exchange] = {}
-        self.service = Service(model, cache_folder() / STORE_FILE if cache else None, self._is_readable, workers)
+        self.decisions_asked = 0  # decisions that took a call of their own
+        self.audit_result: dict[str, Any] | None = None
+        self.service = Service(
+            model, cache_folder() / STORE_FILE if cache else None, self._is_readable, budget, workers
+        )
 
     def answer(self, sightings: Sequence[Sighting], fallbacks: Sequence[Choice]) -> list[Choice]:
         descriptions = [self.prompter.describe(sighting.situation, sighting.view) for sighting in sightings]
-        exchanges = [self._recall(description) if self.cache else None for description in descriptions]
+        exchanges = [self.recall(description) if self.cache else None for description in descriptions]
         unknown = [index for index, exchange in enumerate(exchanges) if exchange is None]
         if unknown:
             asked = [(self.prompter.question(descriptions[index]), sightings[index].waiting) for index in unknown]
-            for index, (question, _), answer in zip(
-                unknown, asked, self._wait(self.service.submit(asked)), strict=True
-            ):
+            answers = self._wait(self.service.submit(asked))
+            self.decisions_asked += len(dict(asked)) if self.cache else len(asked)
+            for index, (question, _), answer in zip(unknown, asked, answers, strict=True):
                 exchanges[index] = exchange = self._exchange(question, answer)
                 self._exchanges.setdefault(descriptions[index], exchange)
         return [
@@ -61,14 +70,17 @@ class LlmDriver:
     def question_count(self) -> int:
         return len(self._exchanges)
 
-    def write_reasons(self, entries: Records, report: Callable[[int, int], None]) -> None:
-        """For as many of the questions in these table entries as the settings ask, the most used first."""
-        most = {"common": self._settings.common_reasons, "all": None, "none": 0}[self.prompter.reasons]
+    @property
+    def most_reasons(self) -> int:
+        """How many of the most used questions get a reason of their own."""
         if self._settings.reason_first or self._settings.free_text:  # each reply had its chance to give one
-            return
+            return 0
+        return {"common": self._settings.common_reasons, "all": sys.maxsize, "none": 0}[self.prompter.reasons]
+
+    def write_reasons(self, entries: Records, report: Callable[[int, int], None]) -> None:
         wanted = [
             (exchange, self.prompter.reason_question(exchange.question, exchange.reading.action), decisions)
-            for exchange, decisions in self._by_use(entries)[:most]
+            for exchange, decisions in self._by_use(entries)[: self.most_reasons]
             if exchange.reason is None and exchange.reading.action is not None and exchange.reading.exists
         ]
         for first in range(0, len(wanted), BATCH_SIZE):
@@ -79,6 +91,18 @@ class LlmDriver:
                 exchange.reason = answer.reply.text.strip() or None
             report(first + len(batch), len(wanted))
 
+    def audit(self, count: int, seed: int) -> None:
+        """Ask a sample of the run's questions again, past the store, which keeps its answers."""
+        stored = [self._exchanges[text] for text in sorted(self._exchanges)]
+        sample = random.Random(seed).sample(stored, min(count, len(stored)))
+        answers = self._wait(self.service.submit([(exchange.question, 1) for exchange in sample], afresh=True))
+        changes = [
+            {"question": exchange.question.text, "stored": exchange.answer.reply.text, "now": answer.reply.text}
+            for exchange, answer in zip(sample, answers, strict=True)
+            if self._read(exchange.question, answer.reply).action != exchange.reading.action
+        ]
+        self.audit_result = {"asked": len(sample), "changed": len(changes), "changes": changes}
+
     def transcript(self, entries: Records) -> list[dict[str, Any]]:
         """Every distinct question with its reply, the most used first."""
         return [_row(exchange, decisions) for exchange, decisions in self._by_use(entries)]
@@ -88,7 +112,7 @@ class LlmDriver:
         ranked = self.prompter.by_use(entries)
         return [(self._exchanges[text], decisions) for text, decisions in ranked if text in self._exchanges]
 
-    def _recall(self, description: str) -> Exchange | None:
+    def recall(self, description: str) -> Exchange | None:
         exchange = self._exchanges.get(description)
         if exchange is None:
             question = self.prompter.question(description)

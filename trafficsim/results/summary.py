@@ -5,9 +5,9 @@ from importlib.metadata import version
 from typing import Any
 
 from trafficsim.engine.facts import unpack
+from trafficsim.results.cost import cost_report
 from trafficsim.results.metrics import scores
 from trafficsim.results.record import FORMAT, RunRecord
-from trafficsim.scheduler.scheduler import Usage
 
 
 def summarise(record: RunRecord) -> dict[str, Any]:
@@ -29,8 +29,7 @@ def summarise(record: RunRecord) -> dict[str, Any]:
             "name": llm and scenario.llm.model,
             "identity": llm and llm.service.model.identity,
             "wording": llm and scenario.llm.wording,
-            "questions": llm.question_count if llm else 0,
-            **asdict(llm.service.scheduler.usage if llm else Usage()),
+            **cost_report(llm, engine.entries),
         },
         "timing": {**asdict(record.timing), "vehicle_updates": int(engine.totals["ledger_ticks"].sum())},
     }

@@ -142,7 +142,24 @@ class Server(Table):
     def _leaves_the_question_alone(cls, extra: dict[str, JsonValue]) -> dict[str, JsonValue]:
         if taken := sorted(extra.keys() & {"model", "prompt", "messages", "stream", "n"}):
             raise ValueError(f"trafficsim sets {taken[0]!r} itself.")
+        if extra.keys() & {"max_tokens", "max_completion_tokens"}:
+            raise ValueError("set the token limit with server.max_tokens, where a budget can allow for it.")
         return extra
+
+
+class Cost(Table):
+    prompt_price: float | None = Field(default=None, ge=0, description="For a million prompt tokens, in any currency")
+    completion_price: float | None = Field(default=None, ge=0, description="For a million completion tokens")
+    max_calls: int | None = Field(default=None, ge=0, description="A budget in calls")
+    max_tokens: int | None = Field(default=None, ge=0, description="A budget in tokens of both kinds")
+    max_money: float | None = Field(default=None, ge=0, description="A budget in money")
+    audit: int = Field(default=0, ge=0, description="How many of the run's questions to ask again at its end")
+
+    @model_validator(mode="after")
+    def _has_prices(self) -> Self:
+        if self.max_money is not None and None in (self.prompt_price, self.completion_price):
+            raise ValueError("max_money needs both prompt_price and completion_price.")
+        return self
 
 
 class Safety(Table):
@@ -175,6 +192,7 @@ class Scenario(Table):
     driver: Driver = Driver()
     llm: Llm = Llm()
     server: Server = Server()
+    cost: Cost = Cost()
     safety: Safety = Safety()
     metrics: Metrics = Metrics()
 

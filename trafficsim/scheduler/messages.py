@@ -7,6 +7,25 @@ from typing import Protocol
 BATCH_SIZE = 32  # for a model that takes batches
 
 
+BYTES_A_TOKEN = 4  # in English
+FRAMING_TOKENS = 64  # the most that a server is taken to add around a prompt
+
+
+@dataclass(frozen=True)
+class Tokens:
+    prompt: int = 0
+    completion: int = 0
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(self.prompt + other.prompt, self.completion + other.completion)
+
+    def __sub__(self, other: "Tokens") -> "Tokens":
+        return self + other * -1
+
+    def __mul__(self, times: int) -> "Tokens":
+        return Tokens(self.prompt * times, self.completion * times)
+
+
 @dataclass(frozen=True)
 class Question:
     """A text for a model to continue: first with free words, then with one of the options.
@@ -19,6 +38,16 @@ class Question:
     options: tuple[str, ...] = ()  # exact continuations, with any leading space
     write_tokens: int = 0  # the most free tokens to write; writing also ends at a line break or the cue
     option_cue: str = ""  # put between the free words and the option
+
+    def most_tokens(self) -> Tokens:
+        """For one pass over it. No token is shorter than a byte."""
+        longest = max((len(option.encode()) + 1 for option in self.options), default=0)
+        prompt = len((self.prefix + self.text + self.option_cue).encode())
+        return Tokens(prompt + self.write_tokens + longest + FRAMING_TOKENS, self.write_tokens + longest)
+
+    def likely_tokens(self) -> Tokens:
+        prompt = len((self.prefix + self.text).encode()) // BYTES_A_TOKEN
+        return Tokens(prompt, self.write_tokens // 2 + bool(self.options))
 
 
 @dataclass(frozen=True)
@@ -58,10 +87,17 @@ class Model(Protocol):
     """Anything that replies to questions."""
 
     batch_size: int  # the most questions to give it at once
+    chooses: bool  # it picks among the options, rather than replying in free text with a reason
 
     @property
     def identity(self) -> str:
         """Changes whenever the model's answers could: name, revision, precision."""
+
+    def most_tokens(self, question: Question) -> Tokens:
+        """What a call could cost at the worst."""
+
+    def likely_tokens(self, question: Question) -> Tokens:
+        """A guess, made without asking."""
 
     async def reply(self, questions: Sequence[Question], attempt: int) -> list[Reply]:
         """One reply for each question, in order. `attempt` is above 0 when the last was unreadable."""

@@ -2,32 +2,26 @@
 
 import asyncio
 import heapq
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, zip_longest
 
-from trafficsim.scheduler.messages import BATCH_SIZE, Answer, Batch, BatchResult, Question, Reply
+from trafficsim.scheduler.messages import Answer, Batch, BatchResult, Model, Question, Reply, Tokens
+from trafficsim.scheduler.meter import Budget, BudgetSpent, Meter
 from trafficsim.scheduler.queues import Queue
 from trafficsim.scheduler.store import Store
 
 ATTEMPTS = 3  # an unreadable reply is asked again twice at most
 
 
-@dataclass
-class Usage:
-    """What was asked of the model. A call is one question, asked once."""
-
-    calls: int = 0
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    unreadable_replies: int = 0
-
-
 @dataclass(eq=False)
 class _Job:
     question: Question
     waiting: int
+    shared: bool  # its answer is stored, and given to all who ask
     attempt: int = 0
+    most: Tokens = field(default_factory=Tokens)  # what is held for it against the budget
     answer: asyncio.Future[Answer] = field(default_factory=asyncio.Future)
 
 
@@ -39,17 +33,17 @@ class Scheduler:
         queue: Queue,
         store: Store | None,
         is_readable: Callable[[Question, Reply], bool],
-        *,
-        batch_size: int = BATCH_SIZE,
-        workers: int = 1,
+        model: Model,
+        budget: Budget,
+        workers: int,
     ) -> None:
-        self.batch_size, self.workers = batch_size, workers
-        self.usage = Usage()
+        """It asks `model` only about sizes and costs. Questions reach it through the queue."""
+        self.workers, self.meter, self._model = workers, Meter(budget), model
         self._queue, self._store, self._is_readable = queue, store, is_readable
         self._answered: dict[Question, Answer] = {}
         self._open: dict[Question, _Job] = {}
         self._unsent: list[_Job] = []
-        self._in_flight: dict[int, list[_Job]] = {}
+        self._in_flight: dict[int, tuple[list[_Job], float]] = {}  # with the time it was sent
         self._numbers = count()
 
     def recall(self, question: Question) -> Answer | None:
@@ -59,9 +53,10 @@ class Scheduler:
             return self._answered.setdefault(question, answer)
         return answer
 
-    async def ask(self, questions: Sequence[tuple[Question, int]]) -> list[Answer]:
-        """Each question comes with the number that wait for it. `collect` must be running."""
-        futures = [self._future_answer(question, waiting) for question, waiting in questions]
+    async def ask(self, questions: Sequence[tuple[Question, int]], *, afresh: bool = False) -> list[Answer]:
+        """Each question comes with the number that wait for it. `afresh` passes the store by. `collect` must run."""
+        shared = self._store is not None and not afresh
+        futures = [self._future_answer(question, waiting, shared) for question, waiting in questions]
         await self._send()
         if futures:
             await asyncio.wait(futures)  # unlike gather, this leaves them to other askers if it is cancelled
@@ -74,67 +69,80 @@ class Scheduler:
         """Take in results until cancelled."""
         while True:
             result = await self._queue.take_result()
-            jobs = self._in_flight.pop(result.number, None)
-            if jobs is None:  # a duplicate
+            if result.number not in self._in_flight:  # a duplicate
                 continue
+            jobs, sent_s = self._in_flight.pop(result.number)
+            for job, reply in zip_longest(jobs, result.replies):
+                self.meter.settle(job.most, reply, time.perf_counter() - sent_s)
             try:
                 self._settle(jobs, result)
             except Exception as error:
-                self._fail([*jobs, *self._unsent], error)
-                self._unsent = []
+                self._fail(jobs, error)
             await self._send()
 
-    def _future_answer(self, question: Question, waiting: int) -> asyncio.Future[Answer]:
-        if job := self._open.get(question):
+    def _future_answer(self, question: Question, waiting: int, shared: bool) -> asyncio.Future[Answer]:
+        if shared and (job := self._open.get(question)):
             job.waiting += waiting
             return job.answer
-        job = _Job(question, waiting)
-        if known := self.recall(question):
+        job = _Job(question, waiting, shared)
+        if shared and (known := self.recall(question)):
             job.answer.set_result(known)
-        else:
-            self._unsent.append(job)
-            if self._store is not None:
-                self._open[question] = job
+            return job.answer
+        self._unsent.append(job)
+        if shared:
+            self._open[question] = job
         return job.answer
 
     async def _send(self) -> None:
         # A batch for each worker and one ready. Any more would fix the order too early.
-        while self._unsent and len(self._in_flight) <= self.workers:
-            attempt = max(self._unsent, key=lambda job: job.waiting).attempt
-            alike = (job for job in self._unsent if job.attempt == attempt)
-            jobs = heapq.nlargest(self.batch_size, alike, key=lambda job: job.waiting)
+        while self._unsent and len(self._in_flight) <= self.workers and (jobs := self._next_batch()):
             taken = set(jobs)
             self._unsent = [job for job in self._unsent if job not in taken]
             number = next(self._numbers)
-            self._in_flight[number] = jobs
-            await self._queue.put_batch(Batch(number, tuple(job.question for job in jobs), attempt))
+            self._in_flight[number] = jobs, time.perf_counter()
+            await self._queue.put_batch(Batch(number, tuple(job.question for job in jobs), jobs[0].attempt))
+
+    def _next_batch(self) -> list[_Job]:
+        """As many of the most awaited as the budget can stand."""
+        attempt = max(self._unsent, key=lambda job: job.waiting).attempt
+        alike = (job for job in self._unsent if job.attempt == attempt)
+        jobs: list[_Job] = []
+        try:
+            for job in heapq.nlargest(self._model.batch_size, alike, key=lambda job: job.waiting):
+                job.most = self._model.most_tokens(job.question)
+                self.meter.hold(job.most)
+                jobs.append(job)
+        except BudgetSpent as spent:
+            if not jobs and not self._in_flight:  # else what those don't use may yet pay for it
+                self._fail([], spent)
+        return jobs
 
     def _settle(self, jobs: list[_Job], result: BatchResult) -> None:
         if result.error:
             raise result.error
-        done, answers = [], []
+        answers = {}
         for job, reply in zip(jobs, result.replies, strict=True):
             readable = self._is_readable(job.question, reply)
-            self.usage.calls += 1
-            self.usage.prompt_tokens += reply.prompt_tokens
-            self.usage.completion_tokens += reply.completion_tokens
-            self.usage.unreadable_replies += not readable
+            self.meter.unreadable_replies += not readable
             job.attempt += 1
             if readable or job.attempt == ATTEMPTS:
-                done.append(job)
-                answers.append(Answer(reply, readable, from_store=False))
+                answers[job] = Answer(reply, readable, from_store=False)
             else:
                 self._unsent.append(job)
         if self._store is not None:
-            questions = [job.question for job in done]
-            answers = self._store.put(list(zip(questions, answers, strict=True)))
-            self._answered.update(zip(questions, answers, strict=True))
-        for job, answer in zip(done, answers, strict=True):
-            self._open.pop(job.question, None)
+            shared = [job for job in answers if job.shared]
+            for job, kept in zip(
+                shared, self._store.put([(job.question, answers[job]) for job in shared]), strict=True
+            ):
+                answers[job] = self._answered[job.question] = kept
+                del self._open[job.question]
+        for job, answer in answers.items():
             job.answer.set_result(answer)
 
     def _fail(self, jobs: list[_Job], error: Exception) -> None:
-        for job in jobs:
-            self._open.pop(job.question, None)
-            if not job.answer.done():
-                job.answer.set_exception(error)
+        """These, and all that haven't been sent."""
+        for job in {*jobs, *self._unsent}:
+            if job.shared:
+                del self._open[job.question]
+            job.answer.set_exception(error)
+        self._unsent = []

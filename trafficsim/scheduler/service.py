@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from pathlib import Path
 
 from trafficsim.scheduler.messages import Answer, Model, Question, Reply
+from trafficsim.scheduler.meter import Budget
 from trafficsim.scheduler.queues import InProcessQueue
 from trafficsim.scheduler.scheduler import Scheduler
 from trafficsim.scheduler.store import Store
@@ -20,19 +21,24 @@ class Service:
     """
 
     def __init__(
-        self, model: Model, store: Path | None, is_readable: Callable[[Question, Reply], bool], workers: int
+        self,
+        model: Model,
+        store: Path | None,
+        is_readable: Callable[[Question, Reply], bool],
+        budget: Budget,
+        workers: int,
     ) -> None:
         self.model = model
         self._store = Store(store, model.identity) if store else None
         self._queue = InProcessQueue()
-        self.scheduler = Scheduler(self._queue, self._store, is_readable, batch_size=model.batch_size, workers=workers)
+        self.scheduler = Scheduler(self._queue, self._store, is_readable, model, budget, workers)
         self._loop = asyncio.new_event_loop()
         self._closing = asyncio.Event()
         self._thread = threading.Thread(target=self._run, name="trafficsim-scheduler", daemon=True)
         self._thread.start()
 
-    def submit(self, questions: Sequence[tuple[Question, int]]) -> Future[list[Answer]]:
-        return asyncio.run_coroutine_threadsafe(self.scheduler.ask(questions), self._loop)
+    def submit(self, questions: Sequence[tuple[Question, int]], *, afresh: bool = False) -> Future[list[Answer]]:
+        return asyncio.run_coroutine_threadsafe(self.scheduler.ask(questions, afresh=afresh), self._loop)
 
     def close(self) -> None:
         if self._thread.is_alive():

@@ -10,7 +10,7 @@ from trafficsim._progress import Progress, silent
 from trafficsim.errors import InputError, TrafficsimError
 from trafficsim.scheduler.embedded.checkpoint import locate
 from trafficsim.scheduler.embedded.stop import Stop, Stopped
-from trafficsim.scheduler.messages import BATCH_SIZE, Question, Reply
+from trafficsim.scheduler.messages import BATCH_SIZE, Question, Reply, Tokens
 
 if TYPE_CHECKING:
     from trafficsim.scheduler.embedded.answerer import Answerer
@@ -26,6 +26,7 @@ class EmbeddedModel:
     """
 
     batch_size = BATCH_SIZE
+    chooses = True
 
     def __init__(self, name: str, *, threads: int | None = None, progress: Progress = silent) -> None:
         if threads is not None and threads < 1:
@@ -41,6 +42,12 @@ class EmbeddedModel:
     @property
     def identity(self) -> str:
         return self._checkpoint.identity
+
+    def most_tokens(self, question: Question) -> Tokens:
+        return question.most_tokens()
+
+    def likely_tokens(self, question: Question) -> Tokens:
+        return question.likely_tokens()
 
     async def reply(self, questions: Sequence[Question], attempt: int) -> list[Reply]:
         """One reply for each question, in order. Words are sampled, not greedy, if `attempt` is above 0."""

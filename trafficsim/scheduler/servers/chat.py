@@ -4,19 +4,29 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from trafficsim.scheduler.messages import Question, Reply
+from trafficsim.scheduler.messages import Question, Reply, Tokens
 from trafficsim.scheduler.servers.endpoint import Endpoint, ServerModel, token_counts
 from trafficsim.scheduler.servers.http import Refused
 
+LIKELY_REPLY_TOKENS = 20  # an action and a short reason, with no thinking
 _UNFINISHED = re.compile(r"[^.!?\n。！？]*\Z")
 
 
 class ChatModel(ServerModel):
     """A batch is one question, so that a failure loses no reply that was paid for."""
 
+    batch_size = 1
+    chooses = False
+
     def __init__(self, endpoint: Endpoint, key: str | None) -> None:
         super().__init__(endpoint, key)
         self._unsupported: set[str] = set()
+
+    def most_tokens(self, question: Question) -> Tokens:
+        return Tokens(question.most_tokens().prompt, self.endpoint.max_tokens)
+
+    def likely_tokens(self, question: Question) -> Tokens:
+        return Tokens(question.likely_tokens().prompt, min(LIKELY_REPLY_TOKENS, self.endpoint.max_tokens))
 
     async def reply(self, questions: Sequence[Question], attempt: int) -> list[Reply]:
         return [await self._reply(question, attempt) for question in questions]

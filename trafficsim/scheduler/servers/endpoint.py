@@ -22,9 +22,7 @@ class Endpoint:
 
 
 class ServerModel:
-    """A `Model`, but for `reply`."""
-
-    batch_size = 1
+    """The half of a `Model` that doesn't depend on the API."""
 
     def __init__(self, endpoint: Endpoint, key: str | None) -> None:
         self.endpoint = endpoint

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from trafficsim.scheduler.messages import BATCH_SIZE, Question, Reply
+from trafficsim.scheduler.messages import BATCH_SIZE, Question, Reply, Tokens
 from trafficsim.scheduler.servers.endpoint import Endpoint, ServerModel, token_counts
 
-Tokens = tuple[int, ...]
+TokenIds = tuple[int, ...]
 
 
 class Fork(NamedTuple):
@@ -30,10 +30,23 @@ class _Draft:
 
 class VllmModel(ServerModel):
     batch_size = BATCH_SIZE
+    chooses = True
 
     def __init__(self, endpoint: Endpoint, key: str | None) -> None:
         super().__init__(endpoint, key)
         self._forks: dict[tuple[str, ...], list[Fork] | None] = {}  # None where probabilities can't be had
+
+    def most_tokens(self, question: Question) -> Tokens:
+        """A pass to write and one for each fork. Until those are known: as many as can be, and one to fall back on."""
+        known = question.options in self._forks
+        choosing = len(self._forks[question.options] or ()) + 1 if known else len(question.options)
+        return question.most_tokens() * (bool(question.write_tokens) + choosing)
+
+    def likely_tokens(self, question: Question) -> Tokens:
+        first_words = [option.split()[0] for option in question.options]
+        forks = bool(first_words) + len({word for word in first_words if first_words.count(word) > 1})
+        one_pass = question.likely_tokens()
+        return Tokens(one_pass.prompt * (bool(question.write_tokens) + forks), one_pass.completion + max(forks - 1, 0))
 
     async def reply(self, questions: Sequence[Question], attempt: int) -> list[Reply]:
         def form(question: Question) -> tuple[tuple[str, ...], int, str]:
@@ -105,7 +118,7 @@ class VllmModel(ServerModel):
         wholes = [await self._tokens(prompt + option) for option in options]
         if any(whole[: len(before)] != before for whole in wholes):
             return None
-        branches: dict[Tokens, dict[int, list[int]]] = {}
+        branches: dict[TokenIds, dict[int, list[int]]] = {}
         endings = [whole[len(before) :] for whole in wholes]
         for option, tokens in enumerate(endings):
             for depth, token in enumerate(tokens):
@@ -125,14 +138,14 @@ class VllmModel(ServerModel):
                 forks.append(Fork(text, options_by_token))
         return forks
 
-    async def _spelling(self, prompt: str, tokens: Tokens, option: str) -> str | None:
+    async def _spelling(self, prompt: str, tokens: TokenIds, option: str) -> str | None:
         """The start of the option that, after the prompt, gives exactly these tokens."""
         for length in range(len(option) - 1, 0, -1):
             if await self._tokens(prompt + option[:length]) == tokens:
                 return option[:length]
         return None
 
-    async def _tokens(self, text: str) -> Tokens:
+    async def _tokens(self, text: str) -> TokenIds:
         url, body = f"{self.endpoint.url.removesuffix('/v1')}/tokenize", {"model": self.endpoint.model, "prompt": text}
         return await self._client.call(url, body, lambda reply: tuple(map(int, reply["tokens"])))
 

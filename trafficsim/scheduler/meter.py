@@ -1,0 +1,76 @@
+"""What a model has cost so far, and the budget that it may not pass."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass
+
+from trafficsim.errors import TrafficsimError
+from trafficsim.scheduler.messages import Reply, Tokens
+
+
+class BudgetSpent(TrafficsimError):
+    """The next question might cost more than is left."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Prices are for a million tokens."""
+
+    prompt_price: float | None = None
+    completion_price: float | None = None
+    max_calls: int | None = None
+    max_tokens: int | None = None
+    max_money: float | None = None
+
+    def money(self, tokens: Tokens) -> float | None:
+        if self.prompt_price is None and self.completion_price is None:
+            return None
+        return (tokens.prompt * (self.prompt_price or 0) + tokens.completion * (self.completion_price or 0)) / 1e6
+
+    def limit_passed(self, calls: int, tokens: Tokens) -> str | None:
+        """The name of a limit that so much use would pass."""
+        use = {
+            "max_calls": calls,
+            "max_tokens": tokens.prompt + tokens.completion,
+            "max_money": self.money(tokens) or 0,
+        }
+        return next(
+            (name for name, used in use.items() if getattr(self, name) is not None and used > getattr(self, name)), None
+        )
+
+
+class Meter:
+    """A call is one question, asked once. It is held against the budget at the most that it could cost."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.calls = self.unreadable_replies = 0
+        self.tokens = Tokens()
+        self.latencies_ms: Counter[int] = Counter()  # rounded, so that a long run's stays small
+        self.busy_s = 0.0  # with at least one call under way
+        self._held_calls, self._held_tokens = 0, Tokens()
+        self._under_way, self._busy_since_s = 0, 0.0
+
+    def hold(self, most: Tokens) -> None:
+        """Before a call. Raises `BudgetSpent` if it can't be afforded."""
+        if limit := self.budget.limit_passed(self._held_calls + 1, self._held_tokens + most):
+            raise BudgetSpent(
+                f"The budget is spent: another call could pass cost.{limit} = {getattr(self.budget, limit):g}."
+            )
+        self._held_calls, self._held_tokens = self._held_calls + 1, self._held_tokens + most
+        if not self._under_way:
+            self._busy_since_s = time.perf_counter()
+        self._under_way += 1
+
+    def settle(self, most: Tokens, reply: Reply | None, latency_s: float) -> None:
+        """After it. If the model failed, or didn't say what it used, the whole hold stays."""
+        self._under_way -= 1
+        now_s = time.perf_counter()
+        self.busy_s, self._busy_since_s = self.busy_s + now_s - self._busy_since_s, now_s
+        if reply is None:
+            return
+        used = Tokens(reply.prompt_tokens, reply.completion_tokens)
+        self.calls, self.tokens = self.calls + 1, self.tokens + used
+        self.latencies_ms[round(1000 * latency_s)] += 1
+        if used.prompt:
+            self._held_tokens += used - most
