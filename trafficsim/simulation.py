@@ -87,6 +87,7 @@ class Loop:
         engine, duration_s = self.engine, self.scenario.duration_s
         until_tick = min(engine.tick + ticks, duration_s)
         with self.timing.add("loop_s"):
+            self._report(DRIVING, engine.tick, duration_s)
             while engine.tick < until_tick:
                 goal = min(until_tick, engine.tick + 1 + UPDATES_AT_ONCE // (len(engine.bodies) + 10_000))
                 if not engine.advance(goal):
