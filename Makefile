@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint bar bench
+.PHONY: demo test lint bar bench bench-queue
 
 demo: .venv/.installed
 	$(BIN)/trafficsim run downtown
@@ -21,6 +21,9 @@ bar: .venv/.installed
 
 bench: .venv/.installed-benchmarks
 	$(BIN)/python benchmarks/speed.py
+
+bench-queue: .venv/.installed-dev
+	$(BIN)/python benchmarks/queue_speed.py
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "trafficsim needs Python 3.11 or newer. Try: make PYTHON=python3.12")'

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.processes import RedisServer
+
 # Set before numba is imported, and inherited by commands that tests start, so that all share one compile.
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache" / "kernels"))
@@ -17,3 +19,9 @@ def own_folders(tmp_path, monkeypatch):
     """No test touches the user's store, or leaves run folders behind."""
     monkeypatch.setenv("TRAFFICSIM_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def redis_server():
+    with RedisServer() as server:
+        yield server

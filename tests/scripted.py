@@ -1,5 +1,8 @@
 """Scripted models: ordinary providers whose replies come from a function."""
 
+import asyncio
+from contextlib import closing
+
 from trafficsim._api import make_loop
 from trafficsim._runner import Runner
 from trafficsim.scheduler.messages import BATCH_SIZE, Question, Reply
@@ -32,14 +35,16 @@ def sensible(question, attempt):
 
 
 class ScriptedModel:
-    batch_size = BATCH_SIZE
     chooses = True
+    is_served = False
+    name = "scripted"
     most_tokens = staticmethod(Question.most_tokens)
     likely_tokens = staticmethod(Question.likely_tokens)
 
-    def __init__(self, script=sensible, identity="scripted"):
-        """`script` takes a question and the attempt, and returns a reply or its text."""
+    def __init__(self, script=sensible, identity="scripted", batch_size=BATCH_SIZE, held=False, delay_s=0):
+        """`script` takes a question and the attempt, and returns a reply or its text. While `held`, replies wait."""
         self.identity, self.script, self.batches, self.closed = identity, script, [], False
+        self.batch_size, self.held, self.delay_s = batch_size, held, delay_s
 
     @property
     def asked(self):
@@ -47,6 +52,9 @@ class ScriptedModel:
 
     async def reply(self, questions, attempt):
         self.batches.append(list(questions))
+        await asyncio.sleep(self.delay_s)
+        while self.held:  # noqa: ASYNC110, since another thread may let go
+            await asyncio.sleep(0.005)
         replies = [self.script(question, attempt) for question in questions]
         return [Reply(reply, None, 100, 5) if isinstance(reply, str) else reply for reply in replies]
 
@@ -58,3 +66,9 @@ def run_with(model, scenario="crossroads", *, out=None, **settings):
     """Settings are keys with two underscores for the dot."""
     settings = {key.replace("__", "."): value for key, value in settings.items()}
     return Runner(make_loop(scenario, "llm", None, None, None, settings, model=model), out).run()
+
+
+def loop_with(model, settings, **options):
+    loop = make_loop("crossroads", "llm", None, None, None, settings, model=model, **options)
+    loop.start()
+    return closing(loop)

@@ -8,10 +8,10 @@ from trafficsim.engine.builder import Phase, RoadPlan, build_city
 from trafficsim.engine.codes import NOTHING, Body
 from trafficsim.engine.engine import PLACE, Trips
 from trafficsim.policies.builtin import rule
-from trafficsim.policies.choices import Sighting
+from trafficsim.policies.choices import sightings
 from trafficsim.policies.function import FunctionDriver
 from trafficsim.results.metrics import scores, trip_columns
-from trafficsim.scenarios.assembly import Assembly
+from trafficsim.scenarios.assembly import Assembly, EngineOptions
 from trafficsim.scenarios.schema import Scenario
 
 LIMIT_MPS = 13.9
@@ -47,7 +47,19 @@ class Street:
     stop line. `trips` are (depart_s, origin, stops), and `obstacles` are (road, lane, position_m)."""
 
     def __init__(
-        self, city, cars=(), *, trips=(), obstacles=(), drive=rule, vehicle=STEADY, seed=0, view=False, **safety
+        self,
+        city,
+        cars=(),
+        *,
+        trips=(),
+        obstacles=(),
+        drive=rule,
+        vehicle=STEADY,
+        seed=0,
+        view=False,
+        clock=None,
+        interval=1,
+        **safety,
     ):
         self.city, names = city, city.junction_names
         journeys = [(0, road[0], stops) for road, _, _, stops in cars] + list(trips)
@@ -64,11 +76,12 @@ class Street:
                 "seed": seed,
                 "demand": {"initial_vehicles": 1},
                 "vehicle": vehicle,
-                "driver": {"memory": 3},
+                "driver": {"memory": 3, "decision_interval": interval},
+                "clock": clock or {},
                 "safety": {"watchdog": False, **safety},
             }
         )
-        self.engine = Assembly(self.scenario, city, self._places(obstacles), demand).engine(view=view)
+        self.engine = Assembly(self.scenario, city, self._places(obstacles), demand).engine(EngineOptions(view=view))
         self.seen = []  # each distinct situation, in the order met
         self._driver = FunctionDriver("test", lambda situation: self.seen.append(situation) or drive(situation))
         self._fallback = FunctionDriver("rule", rule, builtin=True)
@@ -88,10 +101,9 @@ class Street:
         engine = self.engine
         while not engine.advance(until_s):
             new = engine.unanswered
-            sightings = [Sighting(*row[:3]) for row in engine.table.entries[new].tolist()]
-            if sightings:
-                engine.table.answers[new] = self._driver.answer(sightings)
-                engine.table.fallbacks[new] = self._fallback.answer(sightings)
+            if met := sightings(engine.table.entries[new]):
+                engine.table.answers[new] = self._driver.answer(met)
+                engine.table.fallbacks[new] = self._fallback.answer(met)
             engine.mark_answered()
         return self
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from trafficsim.errors import InputError, TrafficsimError
 
 if TYPE_CHECKING:
-    from trafficsim._api import Simulation, run, run_async
+    from trafficsim._api import Simulation, replay, run, run_async
     from trafficsim._runner import Result
     from trafficsim.engine.codes import Action
     from trafficsim.engine.facts import Situation
@@ -24,6 +24,7 @@ __all__ = [
     "Situation",
     "TrafficsimError",
     "per_vehicle",
+    "replay",
     "run",
     "run_async",
 ]
@@ -36,6 +37,7 @@ _HOMES = {
     "Simulation": "_api",
     "Situation": "engine.facts",
     "per_vehicle": "policies.fleet",
+    "replay": "_api",
     "run": "_api",
     "run_async": "_api",
 }

@@ -11,6 +11,7 @@ from typing import Any, Self
 from numpy.typing import NDArray
 
 from trafficsim._display import progress_display
+from trafficsim._replay import Replay
 from trafficsim._runner import Result, Runner
 from trafficsim.errors import InputError
 from trafficsim.results.folder import claim_folder, write_folder
@@ -30,6 +31,9 @@ def run(
     duration_s: int | None = None,
     model: PathLike | None = None,
     server: str | None = None,
+    redis: str | None = None,
+    clock: str | None = None,
+    delay_ticks: int | None = None,
     threads: int | None = None,
     settings: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
@@ -44,7 +48,18 @@ def run(
     """
     with progress_display(progress) as report:
         loop = make_loop(
-            scenario, driver, seed, duration_s, model, settings, server=server, threads=threads, progress=report
+            scenario,
+            driver,
+            seed,
+            duration_s,
+            model,
+            settings,
+            server=server,
+            redis=redis,
+            clock=clock,
+            delay_ticks=delay_ticks,
+            threads=threads,
+            progress=report,
         )
         return Runner(loop, out, save=save).run()
 
@@ -57,6 +72,9 @@ async def run_async(
     duration_s: int | None = None,
     model: PathLike | None = None,
     server: str | None = None,
+    redis: str | None = None,
+    clock: str | None = None,
+    delay_ticks: int | None = None,
     threads: int | None = None,
     settings: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
@@ -74,6 +92,9 @@ async def run_async(
             model,
             settings,
             server=server,
+            redis=redis,
+            clock=clock,
+            delay_ticks=delay_ticks,
             threads=threads,
             progress=report,
         )
@@ -85,6 +106,13 @@ async def run_async(
             with suppress(asyncio.CancelledError):
                 await running
             raise
+
+
+def replay(folder: PathLike, *, progress: bool = False) -> Result:
+    """Drive a run again from its folder, as `trafficsim replay` does. Raises unless it ends the same."""
+    with progress_display(progress) as report:
+        replayed = Replay(folder, report)
+        return Result(replayed.run(), replayed.folder)
 
 
 class Simulation:
@@ -99,10 +127,25 @@ class Simulation:
         duration_s: int | None = None,
         model: PathLike | None = None,
         server: str | None = None,
+        redis: str | None = None,
+        clock: str | None = None,
+        delay_ticks: int | None = None,
         threads: int | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
-        self._loop = make_loop(scenario, driver, seed, duration_s, model, settings, server=server, threads=threads)
+        self._loop = make_loop(
+            scenario,
+            driver,
+            seed,
+            duration_s,
+            model,
+            settings,
+            server=server,
+            redis=redis,
+            clock=clock,
+            delay_ticks=delay_ticks,
+            threads=threads,
+        )
         try:
             self._loop.start()
         except BaseException:
@@ -164,6 +207,9 @@ def make_loop(
     settings: Mapping[str, Any] | None,
     *,
     server: str | None = None,
+    redis: str | None = None,
+    clock: str | None = None,
+    delay_ticks: int | None = None,
     **options: Any,
 ) -> Loop:
     """The named arguments are short for settings, and win over them."""
@@ -174,6 +220,9 @@ def make_loop(
         "duration_s": duration_s,
         "llm.model": model_name,
         "server.url": server,
+        "redis.url": redis,
+        "clock.mode": clock,
+        "clock.delay_ticks": delay_ticks,
     }
     given = {key: value for key, value in named.items() if value is not None}
     return Loop(scenario, {**(settings or {}), **given}, function=function, **options)

@@ -39,6 +39,11 @@ def progress_display(shown: bool) -> Iterator[Progress]:
         yield _Lines(screen)
 
 
+def progress_lines() -> Progress:
+    """For a process that keeps a log."""
+    return _Lines(console(stderr=True))
+
+
 class _Bars:
     def __init__(self, display: bars.Progress) -> None:
         self._display, self._lock = display, threading.Lock()

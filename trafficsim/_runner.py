@@ -61,7 +61,7 @@ class Runner:
 def rehearse(loop: Loop) -> Prompter:
     """Drive a loop whose driver is `rule` to its end, with the situations that a model would get."""
     prompter = Prompter(loop.scenario)
-    loop.start(as_for_model=True)
+    loop.start(rehearsal=True)
     loop.step(loop.scenario.duration_s)
     return prompter
 

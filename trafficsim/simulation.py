@@ -4,33 +4,41 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import CancelledError, Future, wait
+from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from trafficsim._dispatch.asking import OwnDispatcher, SharedDispatcher
+from trafficsim._dispatch.base import Dispatcher
+from trafficsim._dispatch.immediate import FleetDispatcher, FunctionDispatcher
+from trafficsim._dispatch.pacer import Pacer
+from trafficsim._models import in_process, open_model, through_redis
 from trafficsim._progress import Progress, silent
-from trafficsim.engine.codes import Source, Status
+from trafficsim.engine.codes import Status
 from trafficsim.engine.engine import Engine
 from trafficsim.errors import InputError
 from trafficsim.policies.builtin import BUILTIN
-from trafficsim.policies.choices import Sighting
-from trafficsim.policies.fleet import Fleet, FleetDriver
+from trafficsim.policies.fleet import FleetDriver
+from trafficsim.policies.follow_up import audit, write_reasons
 from trafficsim.policies.function import FunctionDriver
 from trafficsim.policies.llm import LlmDriver
 from trafficsim.policies.prompter import Prompter
 from trafficsim.policies.selection import LLM, fallback_driver, function_name, python_driver
+from trafficsim.results.journal import Journal
 from trafficsim.results.record import RunRecord, Timing, read_inputs
-from trafficsim.scenarios.assembly import Assembly, compile_engine
+from trafficsim.scenarios.assembly import Assembly, EngineOptions, compile_engine
 from trafficsim.scenarios.loading import load_scenario
-from trafficsim.scheduler.messages import Answer, Model
+from trafficsim.scheduler.faults import Unreachable
+from trafficsim.scheduler.messages import Model
 from trafficsim.scheduler.meter import Budget, BudgetSpent
 
 UPDATES_AT_ONCE = 2_000_000  # a kernel call this long still hears Ctrl-C in time
 NAMED_REJECTIONS = 5
 COMPILING, DRIVING, WRITING_REASONS = "Compiling the engine", "Driving", "Writing reasons"
+Driver = FunctionDriver | FleetDriver | LlmDriver
 log = logging.getLogger("trafficsim")
 
 
@@ -63,127 +71,114 @@ class Loop:
             self._recipe = Prompter(scenario) if by_model else python_driver(scenario.driver.name, function)
             self._inputs = read_inputs(scenario)
 
-    def start(self, *, as_for_model: bool = False) -> None:
-        """`as_for_model` makes situations what a model would get, whoever drives."""
-        self._driver: FunctionDriver | FleetDriver | LlmDriver
-        self._driver = self.llm_driver(self._recipe) if isinstance(self._recipe, Prompter) else self._recipe
-        llm = self._driver if isinstance(self._driver, LlmDriver) else None
+    def start(self, *, rehearsal: bool = False) -> None:
+        """In a rehearsal, situations are what a model would get, whoever drives, and no clock is kept to."""
+        driver = self.llm_driver(self._recipe) if isinstance(self._recipe, Prompter) else self._recipe
         with self.timing.add("compile_s"):
             self._report(COMPILING, 0, None)
             compile_engine()
             self._report(COMPILING, 1, 1)
         with self.timing.add("setup_s"):
-            per_vehicle = not llm.cache if llm else isinstance(self._driver, FleetDriver)
-            for_model = as_for_model or llm is not None
-            self.engine = self._assembly.engine(
-                memory=for_model or not {self._driver.name, self._fallback.name} <= BUILTIN.keys(),
-                view=for_model and self.scenario.llm.view,
-                per_vehicle=per_vehicle,
-            )
+            options = self._engine_options(driver, rehearsal)
+            self.engine = self._assembly.engine(options)
         _name_rejected_trips(self.engine)
-        self.record = RunRecord(self.name, self.scenario, self._inputs, self.engine, llm, self.timing)
+        journal, clock = Journal(self.engine, options), self.scenario.clock
+        self._pacer = Pacer(clock.speed, self._heed) if clock.mode == "realtime" and not rehearsal else None
+        self._dispatcher = self._dispatcher_for(driver, journal)
+        llm = driver if isinstance(driver, LlmDriver) else None
+        self.record = RunRecord(self.name, self.scenario, self._inputs, self.engine, journal, llm, self.timing)
 
     def step(self, ticks: int) -> None:
-        engine, duration_s = self.engine, self.scenario.duration_s
+        engine, pacer, duration_s = self.engine, self._pacer, self.scenario.duration_s
         until_tick = min(engine.tick + ticks, duration_s)
-        with self.timing.add("loop_s"):
-            self._report(DRIVING, engine.tick, duration_s)
-            while engine.tick < until_tick:
-                goal = min(until_tick, engine.tick + 1 + UPDATES_AT_ONCE // (len(engine.bodies) + 10_000))
-                if not engine.advance(goal):
-                    self._fill_table()
-                    if engine.rules.per_vehicle:
-                        self._give_orders()
-                    engine.mark_answered()
+        if engine.tick == until_tick:
+            return
+        try:
+            with self.timing.add("loop_s"):
                 self._report(DRIVING, engine.tick, duration_s)
+                if pacer:
+                    pacer.resume()
+                while engine.tick < until_tick:
+                    self._advance(min(until_tick, engine.tick + (1 if pacer else ticks_at_once(engine))))
+                    if pacer:
+                        pacer.end_tick()
+                if engine.tick == duration_s:
+                    self._dispatcher.finish()
+        finally:
+            self.record.unanswered = self._dispatcher.unanswered
+            self.record.missed_deadlines = pacer.missed_deadlines if pacer else None
 
     def follow_up(self, *, reasons: bool = True) -> None:
-        """Ask what no decision waits for: reasons, and the audit. A spent budget only cuts this short."""
+        """Ask what no decision waits for: reasons, and the audit. A spent budget or an outage only cuts this short."""
         llm, scenario = self.record.llm, self.scenario
         if llm is None:
             return
         try:
             with self.timing.add("reasons_s"):
                 if reasons:
-                    llm.write_reasons(
-                        self.engine.entries, lambda done, total: self._report(WRITING_REASONS, done, total)
-                    )
+                    write_reasons(llm, self.engine.entries, lambda *done: self._report(WRITING_REASONS, *done))
                 if scenario.cost.audit:
-                    llm.audit(scenario.cost.audit, scenario.seed)
+                    self.record.audit = audit(llm, scenario.cost.audit, scenario.seed)
         except BudgetSpent as spent:
             log.warning("%s Some reasons, or the audit, are left out.", spent)
+        except Unreachable:
+            log.warning("The model can't be reached, so some reasons, or the audit, are left out.")
 
     def close(self) -> None:
         self.cancelled.set()
         self._resources.close()
 
-    def _fill_table(self) -> None:
-        table, new = self.engine.table, self.engine.unanswered
-        sightings = self._sightings(table.entries[new])
-        if not sightings:
-            return
-        table.fallbacks[new] = fallbacks = self._fallback.answer(sightings)
-        if isinstance(self._driver, FunctionDriver):
-            table.answers[new] = self._driver.answer(sightings)
-        elif isinstance(self._driver, LlmDriver) and self._driver.cache:
-            table.answers[new] = self._driver.answer(sightings, fallbacks)
-
-    def _give_orders(self) -> None:
-        engine, slots = self.engine, self.engine.deciding_slots()
-        if not len(slots):
-            return
-        cars, orders = engine.bodies[slots], engine.traffic.orders
-        entries = engine.table.entries[cars["entry"]]
-        if isinstance(self._driver, FleetDriver):
-            orders["action"][slots] = self._driver.actions(Fleet(engine.tick, cars["trip"], entries["situation"]))
-            orders["source"][slots] = Source.DRIVER
-        elif isinstance(self._driver, LlmDriver):  # with the cache off, each vehicle asks for itself
-            sightings = self._sightings(entries)
-            orders[slots] = self._driver.answer(sightings, self._fallback.answer(sightings))
-
-    @staticmethod
-    def _sightings(entries: Any) -> list[Sighting]:
-        return [Sighting(situation, view, waiting) for situation, view, waiting, *_ in entries.tolist()]
-
     def llm_driver(self, prompter: Prompter) -> LlmDriver:
-        model = self._model or (self._server_model() if self.scenario.server.url else self._embedded_model())
-        self._resources.callback(model.close)
-        workers = self.scenario.server.concurrency if self.scenario.server.url else 1
-        budget = Budget(**self.scenario.cost.model_dump(exclude={"audit"}))
-        driver = LlmDriver(
-            prompter, model, cache=self.scenario.driver.cache, wait=self._wait, budget=budget, workers=workers
-        )
+        scenario = self.scenario
+        if scenario.redis.url and not self._model:
+            name, model, queue = through_redis(scenario.llm, scenario.server, scenario.redis)
+        else:
+            opened = self._model or open_model(scenario.llm, scenario.server, self._threads, self._report)
+            name, model, queue = in_process(opened, scenario.server, self._resources)
+        self.scenario = scenario.model_copy(update={"llm": scenario.llm.model_copy(update={"model": name})})
+        budget = Budget(**scenario.cost.model_dump(exclude={"audit"}))
+        driver = LlmDriver(prompter, model, queue, cache=scenario.driver.cache, budget=budget, heed=self._heed)
         self._resources.callback(driver.service.close)
         return driver
 
-    def _embedded_model(self) -> Model:
-        from trafficsim.scheduler.embedded.model import EmbeddedModel  # slow to import
+    def _advance(self, until_tick: int) -> None:
+        engine = self.engine
+        self._dispatcher.land()
+        while not engine.advance(until_tick):
+            self._report(DRIVING, engine.tick, self.scenario.duration_s)
+            self._dispatcher.answer()
+            engine.mark_answered()
+        self._report(DRIVING, engine.tick, self.scenario.duration_s)
 
-        return EmbeddedModel(self.scenario.llm.model, threads=self._threads, progress=self._report)
+    def _engine_options(self, driver: Driver, rehearsal: bool) -> EngineOptions:
+        by_model, llm = isinstance(driver, LlmDriver), self.scenario.llm
+        reads_memory = by_model or rehearsal or not {driver.name, self._fallback.name} <= BUILTIN.keys()
+        return EngineOptions(
+            memory=reads_memory or self.scenario.clock.wait_ticks > 0,  # a new memory starts a new wait for all alike
+            quotes=by_model and llm.quote_reasons,
+            view=(by_model or rehearsal) and llm.view,
+            per_vehicle=not driver.cache if isinstance(driver, LlmDriver) else isinstance(driver, FleetDriver),
+        )
 
-    def _server_model(self) -> Model:
-        from trafficsim.scheduler.servers.connect import connect  # slow to import
-        from trafficsim.scheduler.servers.endpoint import Endpoint
-
-        llm = self.scenario.llm
-        named = llm.model if "model" in llm.model_fields_set else None
-        model = connect(Endpoint(model=named, **self.scenario.server.model_dump(exclude={"concurrency"})))
-        self.scenario = self.scenario.model_copy(update={"llm": llm.model_copy(update={"model": model.endpoint.model})})
-        return model
-
-    def _wait(self, answers: Future[list[Answer]]) -> list[Answer]:
-        """The lockstep clock: the city stands still until the model has answered."""
-        while not wait([answers], timeout=0.1).done:
-            self._heed_cancellation()
-        return answers.result()
+    def _dispatcher_for(self, driver: Driver, journal: Journal) -> Dispatcher:
+        common = self.engine, journal, self._fallback
+        if isinstance(driver, LlmDriver):
+            return (SharedDispatcher if driver.cache else OwnDispatcher)(*common, driver, waits=not self._pacer)
+        if isinstance(driver, FleetDriver):
+            return FleetDispatcher(*common, driver)
+        return FunctionDispatcher(*common, driver)
 
     def _report(self, stage: str, done: float, total: float | None) -> None:
-        self._heed_cancellation()
+        self._heed()
         self._progress(stage, done, total)
 
-    def _heed_cancellation(self) -> None:
+    def _heed(self) -> None:
         if self.cancelled.is_set():
             raise CancelledError
+
+
+def ticks_at_once(engine: Engine) -> int:
+    return 1 + UPDATES_AT_ONCE // (len(engine.bodies) + 10_000)
 
 
 def _name_rejected_trips(engine: Engine) -> None:

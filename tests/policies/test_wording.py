@@ -18,7 +18,7 @@ def prompter(**settings):
 @pytest.fixture
 def entries():
     loop = make_loop("crossroads", "rule", None, None, None, {"driver.memory": 2, "llm.view": True})
-    loop.start(as_for_model=True)
+    loop.start(rehearsal=True)
     loop.step(400)
     return loop.engine.entries
 

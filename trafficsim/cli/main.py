@@ -9,12 +9,14 @@ import typer
 
 from trafficsim._display import plain
 from trafficsim.cli.prompt import prompt
+from trafficsim.cli.replay import replay
 from trafficsim.cli.run import run
+from trafficsim.cli.worker import worker
 from trafficsim.errors import InputError, TrafficsimError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(run)
-app.command()(prompt)
+for command in (run, replay, worker, prompt):
+    app.command()(command)
 
 
 def _show_version(asked: bool) -> None:

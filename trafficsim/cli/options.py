@@ -11,6 +11,9 @@ from trafficsim.errors import InputError
 Scenario = Annotated[str, typer.Argument(help="A bundled name (crossroads, downtown) or a TOML file.")]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="Decides the random trips and every vehicle's luck.")]
 Duration = Annotated[int | None, typer.Option(metavar="S", help="Simulated seconds.")]
+Model = Annotated[str | None, typer.Option(metavar="NAME", help="A Hugging Face name, a folder, or a server's model.")]
+Server = Annotated[str | None, typer.Option(metavar="URL", help="vLLM, or any OpenAI-compatible server.")]
+Threads = Annotated[int | None, typer.Option(metavar="N", help="The most CPU threads to compute on.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="TABLE.KEY=VALUE", help="Override a scenario key. Can be given many times."),

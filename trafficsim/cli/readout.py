@@ -22,15 +22,8 @@ def print_summary(summary: dict[str, Any], folder: Path | None) -> None:
     screen, model = console(), summary["model"]
     driver = f"{model['name']} ({model['wording']} wording)" if model["name"] else summary["driver"]
     screen.print(plain(f"\n{summary['scenario']}, seed {summary['seed']}, driven by {driver}"), style="bold")
-    if summary["partial"]:
-        screen.print(
-            f"PARTIAL: stopped after {summary['simulated_s']:,} of {summary['duration_s']:,} s", style="yellow"
-        )
-    if gridlock := summary["gridlock"]:
-        screen.print(plain(f"GRIDLOCK since {gridlock['since_s']:,} s: {', '.join(gridlock['roads'])}"), style="yellow")
-    ledger = summary["ledger"]
-    if ledger["driver"] is not None and ledger["driver"] + ledger["cache"] < 0.5:
-        screen.print("The driver made under half of the decisions, so these scores aren't its own.", style="yellow")
+    for warning in summary["warnings"]:
+        screen.print(plain(warning), style="yellow")
     screen.print("", _figures(summary), "", _ledger(summary), sep="\n")
 
     banned = summary["watchdog"]["situations"]
@@ -80,6 +73,10 @@ def _figures(summary: dict[str, Any]) -> Table:
         rows["Latency"] = f"{latency}; {model['answers_per_s']:,.1f} answers a second"
     if model["audit"]:
         rows["Audit"] = "{changed:,} of {asked:,} answers changed when asked again".format(**model["audit"])
+    if (clock := summary["clock"])["mode"] == "delay":
+        rows["Clock"] = f"each answer {clock['delay_ticks']:,} s late; meanwhile: {clock['while_late']}"
+    elif clock["mode"] == "realtime":
+        rows["Clock"] = f"realtime, {clock['missed_deadlines']:,} ticks overran; while late: {clock['while_late']}"
     rows["Time"] = (
         f"{summary['simulated_s']:,} s simulated in {timing['loop_s']:.2f} s, "
         f"{timing['vehicle_updates']:,} vehicle-ticks"

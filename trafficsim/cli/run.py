@@ -23,11 +23,14 @@ def run(
     ] = None,
     seed: options.Seed = None,
     duration: options.Duration = None,
-    model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A Hugging Face name, a folder, or a server's model.")
+    model: options.Model = None,
+    server: options.Server = None,
+    redis: Annotated[str | None, typer.Option(metavar="URL", help="Have the workers behind this Redis answer.")] = None,
+    clock: Annotated[
+        str | None, typer.Option(metavar="NAME", help="lockstep (the default), delay or realtime.")
     ] = None,
-    server: Annotated[str | None, typer.Option(metavar="URL", help="vLLM, or any OpenAI-compatible server.")] = None,
-    threads: Annotated[int | None, typer.Option(metavar="N", help="The most CPU threads to compute on.")] = None,
+    delay: Annotated[int | None, typer.Option(metavar="TICKS", help="Each answer comes this late.")] = None,
+    threads: options.Threads = None,
     settings: options.Settings = None,
     out: Annotated[
         str | None, typer.Option(metavar="DIR", help="The run folder; by default a new one in runs/.")
@@ -48,6 +51,9 @@ def run(
         model_name=model,
         settings=overrides,
         server=server,
+        redis=redis,
+        clock=clock,
+        delay_ticks=delay,
         threads=threads,
     )
     if estimate:

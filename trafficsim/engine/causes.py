@@ -1,9 +1,9 @@
 """What in a situation explains an action, and the short memory made of those."""
 
 from trafficsim.engine.codes import Action, Ahead, Cause, Side, Signal
-from trafficsim.engine.facts import ACTION_BITS, BIT, MANOEUVRE_BITS, MASK
+from trafficsim.engine.facts import ACTION_BITS, BIT, MANOEUVRE_BITS, MASK, QUOTE_BITS
 from trafficsim.engine.kernel import Record, kernel
-from trafficsim.engine.state import Rules
+from trafficsim.engine.state import Routes, Rules
 
 
 @kernel
@@ -53,6 +53,9 @@ def cause_to_turn(situation: int, turn: int) -> Cause:
 
 
 @kernel
-def remember(car: Record, action: Action, cause: Cause, rules: Rules) -> None:
+def remember(routes: Routes, car: Record, action: Action, cause: Cause, rules: Rules) -> None:
     manoeuvre = (action.value + 1) | cause.value << ACTION_BITS
     car.memory = (car.memory << MANOEUVRE_BITS | manoeuvre) & rules.memory_mask
+    if rules.quote_mask:
+        trip = routes.trips[car.trip]
+        trip.quotes = (trip.quotes << QUOTE_BITS | trip.quote) & rules.quote_mask

@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 NOTHING = -1  # in place of an index
+UNANSWERED = -2  # in place of an action
 FAR_M = 1e9  # in place of a distance
 STANDING_MPS = 0.1  # any slower is standing still
 
@@ -80,6 +81,20 @@ class Source(IntEnum):
     INVALID = 3
     SHIELD = 4
     WATCHDOG = 5
+
+
+class Urgency(IntEnum):
+    """How much a vehicle needs its answer."""
+
+    NONE = 0  # it is between decisions
+    WANTED = 1  # it has asked, and its delay is running
+    DUE = 2
+
+
+class WhileLate(IntEnum):
+    HOLD = 0
+    SLOW = 1
+    FALLBACK = 2
 
 
 class Violation(IntEnum):

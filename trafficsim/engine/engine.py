@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from trafficsim.engine import state
-from trafficsim.engine.codes import NOTHING, Body, Status
+from trafficsim.engine.codes import NOTHING, Body, Status, Urgency
 from trafficsim.engine.kernel import Array, Records, record
 from trafficsim.engine.network import MOST_EXITS, City, Network
 from trafficsim.engine.routing import plan_trips
@@ -14,6 +14,7 @@ from trafficsim.engine.state import Physics, Plans, Routes, Rules, Sight, Traffi
 from trafficsim.engine.table import UNSEEN, grown, new_table
 from trafficsim.engine.tick import advance
 
+REVISION = 1  # goes up whenever the same trips and answers would give another state hash
 FIRST_TABLE_SIZE = 4096
 TRIPS_PLANNED_AT_ONCE = 2000  # Ctrl-C is only heard between kernel calls
 CLOSING_M = 20.0  # obstacles this close together in every lane leave no way through
@@ -86,9 +87,10 @@ class Engine:
     def mark_answered(self) -> None:
         self.clock["answered"], self.clock["asking"] = self.clock["entries"], False
 
-    def deciding_slots(self) -> Array:
-        """Mid-tick, the vehicles that need an action."""
-        return self.traffic.deciders[: self.clock["deciders"]]
+    def deciding_slots(self, least: Urgency = Urgency.DUE) -> Array:
+        """Mid-tick, the vehicles that need an action at least this urgently."""
+        slots = self.traffic.deciders[: self.clock["deciders"]]
+        return slots[self.traffic.plans.urgency[slots] >= least] if self.rules.timed else slots
 
     def advance(self, until_tick: int) -> bool:
         """Whether it got there."""
@@ -143,7 +145,7 @@ def _empty_traffic(network: Network, slots: int) -> Traffic:
         bodies=np.zeros(slots, state.BODY),
         moved=np.zeros(slots, state.BODY),
         sight=Sight._make(np.zeros(slots, dtype) for dtype in 6 * [np.float64] + 3 * [np.int64]),
-        plans=Plans(np.zeros(slots, np.int64), np.zeros(slots, np.float64), np.zeros(slots, np.float64)),
+        plans=Plans._make(np.zeros(slots, dtype) for dtype in (np.int64, np.float64, np.float64, np.uint8)),
         orders=np.zeros(slots, state.CHOICE),
         deciders=np.zeros(slots, np.uint32),
         crossers=np.zeros(slots, np.uint32),

@@ -12,6 +12,7 @@ from trafficsim.engine.codes import ACTIONS, Ahead, Cause, Kind, Side, Signal, T
 MOST_MANOEUVRES = 3
 ACTION_BITS = 3  # a remembered manoeuvre is its action plus one, then its cause
 MANOEUVRE_BITS = ACTION_BITS + 4
+QUOTE_BITS = 21
 _CAUSES = names(Cause)
 
 

@@ -94,9 +94,9 @@ def _change_lane(network: Network, traffic: Traffic, routes: Routes, request: Re
     car, situation = traffic.bodies[request.slot], traffic.plans.situation[request.slot]
     request.granted = True
     if request.lane > car.lane:
-        remember(car, Action.CHANGE_LEFT, cause_to_change(situation, Side.LEFT), rules)
+        remember(routes, car, Action.CHANGE_LEFT, cause_to_change(situation, Side.LEFT), rules)
     else:
-        remember(car, Action.CHANGE_RIGHT, cause_to_change(situation, Side.RIGHT), rules)
+        remember(routes, car, Action.CHANGE_RIGHT, cause_to_change(situation, Side.RIGHT), rules)
     if car.position_m > network.lanes[car.lane].solid_from_m:
         count_violation(traffic, routes, car, Violation.SOLID_LINE, rules)
 
@@ -120,6 +120,6 @@ def _claim(network: Network, traffic: Traffic, routes: Routes, request: Record, 
         mark_committed(network, traffic, car, lane, physics)
         if movement.turn != Turn.FORWARD:
             action = Action.LEFT if movement.turn == Turn.LEFT else Action.RIGHT
-            remember(car, action, cause_to_turn(situation, movement.turn), rules)
+            remember(routes, car, action, cause_to_turn(situation, movement.turn), rules)
     if request.cuts_off and car.claimed_on != Signal.RED:  # running the red is the offence then
         count_violation(traffic, routes, car, Violation.FAILURE_TO_YIELD, rules)

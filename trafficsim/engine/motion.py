@@ -1,6 +1,6 @@
 """Carry out the plans: the engine works the pedals, and counts what happens."""
 
-from trafficsim.engine.codes import NOTHING, STANDING_MPS, Body, Claim, Side, Signal, Source, Status, Violation
+from trafficsim.engine.codes import NOTHING, STANDING_MPS, Action, Body, Claim, Side, Signal, Source, Status, Violation
 from trafficsim.engine.halts import STANDING_S, standing_s
 from trafficsim.engine.kernel import Record, kernel, phase
 from trafficsim.engine.krauss import following_speed, slowing_speed, stopping_speed
@@ -140,6 +140,6 @@ def _leave_junction(network: Network, traffic: Traffic, routes: Routes, slot: in
     passed_m = lane.length_m + movement.length_m
     trip.distance_m += passed_m
     car.position_m = min(car.position_m - passed_m, network.lanes[movement.to_lane].length_m)
-    car.came_by, car.claim = car.movement, Claim.NONE
+    car.came_by, car.claim, car.action = car.movement, Claim.NONE, Action.FORWARD  # a turn happens once
     transfer(traffic, slot, movement.to_lane)
     enter_road(network, routes, traffic.clock[0], car)

@@ -25,8 +25,13 @@ class Rules(NamedTuple):
     shield: bool
     watchdog: bool
     memory_mask: int
+    quote_mask: int  # 0 unless memory quotes the driver's reasons
     with_view: bool  # the 7x7 view is part of a situation
     per_vehicle: bool  # Python fills `Traffic.orders` each tick, in place of the table's answers
+    timed: bool  # a vehicle may go a tick without a new answer
+    delay_ticks: int
+    decision_interval: int
+    while_late: int
     wreck_s: int
     stall_s: int
     strikes: int
@@ -137,6 +142,12 @@ TRIP = record(
     free_flow_s=np.float64,
     distance_m=np.float64,  # to the start of its lane while it is driving
     route=np.int64,  # the next few exits, plus one, in three bits each
+    quotes=np.int64,  # the reason for each manoeuvre in its memory, as a number
+    quote=np.int32,  # and for its present action
+    entry=np.uint32,  # its situation, since when, and when it last had one
+    entered_tick=np.int32,
+    seen_tick=np.int32,
+    next_ask_tick=np.int32,
     left_dislike_s=np.float32,
     right_dislike_s=np.float32,
     origin=np.int32,
@@ -156,15 +167,17 @@ TRIP = record(
 )
 
 # A driver's answer: an action, or NOTHING and running sums of the actions' probabilities.
-CHOICE = record(action=np.int8, source=np.uint8, cumulative=(np.float32, ACTION_COUNT))
+CHOICE = record(action=np.int8, source=np.uint8, cumulative=(np.float32, ACTION_COUNT), quote=np.int32)
 
 ENTRY = record(
     situation=np.int64,
     surroundings=np.int64,  # the packed 7x7 view, or 0
+    quotes=np.int64,
     waiting=np.int64,  # vehicles that were in it before it had an answer
     decisions=np.int64,  # vehicle-ticks decided in it
     stalls=np.int32,
     banned=np.bool_,
+    urgency=np.uint8,  # the highest while it had no answer
 )
 
 # Running totals. Each tick's row of the history is a copy.
@@ -230,6 +243,7 @@ class Plans(NamedTuple):
     situation: Array
     speed_mps: Array
     hold_m: Array  # the position that it won't pass
+    urgency: Array
 
 
 class Concern(IntEnum):

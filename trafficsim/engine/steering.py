@@ -31,13 +31,15 @@ def steer(network: Network, traffic: Traffic, routes: Routes, table: Table, phys
         slot = traffic.deciders[index]
         car = traffic.bodies[slot]
         entry = table.entries[car.entry]
-        entry.decisions += 1
-        choice = traffic.orders[slot] if rules.per_vehicle else table.answers[car.entry]
+        entry.decisions += not rules.timed
+        choice = traffic.orders[slot] if rules.per_vehicle | rules.timed else table.answers[car.entry]
         source = choice.source
         if entry.banned | (car.until_tick > tick):
             choice, source = table.fallbacks[car.entry], Source.WATCHDOG.value
         action = choice.action if choice.action != NOTHING else _draw(choice, car, tick, rules)
         car.action, car.source, car.indicating = action, source, Side.NONE
+        if rules.quote_mask:
+            routes.trips[car.trip].quote = choice.quote
         just_follows = (action == Action.FORWARD) & (entry.situation & (MASK.kind | MASK.needed_lane) == 0)
         count = note_if(not just_follows, slot, manoeuvring, count)
     for index in range(count):
@@ -59,9 +61,9 @@ def _judge(
     if car.kind != Body.VEHICLE:
         return
     if vetoed:
-        car.action = Action.STOP
+        car.action, routes.trips[car.trip].quote = Action.STOP, 0
     if car.action == Action.STOP:
-        _stop(traffic, slot, vetoed, physics, rules)
+        _stop(traffic, routes, slot, vetoed, physics, rules)
     if not situation & MASK.moving:
         watch_standing(traffic, car, table.entries[car.entry], rules)
     if vetoed:
@@ -83,7 +85,7 @@ def _draw(choice: Record, car: Record, tick: int, rules: Rules) -> int:
 
 
 @kernel
-def _stop(traffic: Traffic, slot: int, vetoed: bool, physics: Physics, rules: Rules) -> None:
+def _stop(traffic: Traffic, routes: Routes, slot: int, vetoed: bool, physics: Physics, rules: Rules) -> None:
     """At a junction there is nothing to do: motion halts every vehicle that has no claim."""
     car, plans, situation = traffic.bodies[slot], traffic.plans, traffic.plans.situation[slot]
     if situation & MASK.last_chance:
@@ -92,7 +94,7 @@ def _stop(traffic: Traffic, slot: int, vetoed: bool, physics: Physics, rules: Ru
         plans.speed_mps[slot] = min(plans.speed_mps[slot], braked(car.speed_mps, physics))
     if not (situation & MASK.moving or car.halt & REMEMBERED):
         car.halt |= REMEMBERED
-        remember(car, Action.STOP, Cause.VETO if vetoed else cause_to_stop(situation), rules)
+        remember(routes, car, Action.STOP, Cause.VETO if vetoed else cause_to_stop(situation), rules)
 
 
 @kernel

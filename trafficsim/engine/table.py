@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from trafficsim.engine.codes import NOTHING
+from trafficsim.engine.codes import NOTHING, UNANSWERED
 from trafficsim.engine.kernel import entry_point, kernel, phase
 from trafficsim.engine.network import Network
-from trafficsim.engine.state import CHOICE, ENTRY, Rules, Table, Traffic
+from trafficsim.engine.state import CHOICE, ENTRY, Routes, Rules, Table, Traffic
 from trafficsim.engine.view import look_around
 
 UNSEEN = 0  # entry 0 matches no situation, and marks an empty bucket
@@ -21,6 +21,7 @@ def new_table(capacity: int) -> Table:
         fallbacks=np.zeros(capacity, CHOICE),
     )
     table.entries["situation"][UNSEEN] = NOTHING
+    table.answers["action"] = UNANSWERED
     return table
 
 
@@ -33,20 +34,22 @@ def grown(full: Table) -> Table:
 
 
 @phase
-def look_up(network: Network, traffic: Traffic, table: Table, rules: Rules) -> None:
+def look_up(network: Network, traffic: Traffic, routes: Routes, table: Table, rules: Rules) -> None:
     """Find each deciding vehicle's entry; a new one is added, unanswered. After `table_full`, run it again."""
     clock = traffic.clock[0]
     for index in range(clock.deciders):
         slot = traffic.deciders[index]
         car, situation = traffic.bodies[slot], traffic.plans.situation[slot]
         view = look_around(traffic, car, network.lanes[car.lane]) if rules.with_view else 0
-        bucket = _bucket(table, situation, view)
+        quotes = routes.trips[car.trip].quotes if rules.quote_mask else 0
+        bucket = _bucket(table, situation, view, quotes)
         if table.buckets[bucket] == UNSEEN:
             if clock.entries == len(table.entries):
                 clock.table_full = True
                 return
             table.buckets[bucket] = clock.entries
-            table.entries[clock.entries].situation, table.entries[clock.entries].surroundings = situation, view
+            new = table.entries[clock.entries]
+            new.situation, new.surroundings, new.quotes = situation, view, quotes
             clock.entries += 1
         entry = table.buckets[bucket]
         if entry >= clock.answered:
@@ -55,13 +58,13 @@ def look_up(network: Network, traffic: Traffic, table: Table, rules: Rules) -> N
 
 
 @kernel
-def _bucket(table: Table, situation: int, view: int) -> int:
+def _bucket(table: Table, situation: int, view: int, quotes: int) -> int:
     """The bucket that holds the situation, or the empty one where it belongs."""
     last = len(table.buckets) - 1
-    bucket = (situation ^ view * _SPREAD) * _SPREAD >> 37 & last
+    bucket = (situation ^ (view ^ quotes * _SPREAD) * _SPREAD) * _SPREAD >> 37 & last
     while table.buckets[bucket] != UNSEEN:
         entry = table.entries[table.buckets[bucket]]
-        if entry.situation == situation and entry.surroundings == view:
+        if entry.situation == situation and entry.surroundings == view and entry.quotes == quotes:
             break
         bucket = (bucket + 1) & last
     return bucket
@@ -70,4 +73,5 @@ def _bucket(table: Table, situation: int, view: int) -> int:
 @entry_point
 def _index(table: Table, entries: int) -> None:
     for index in range(UNSEEN + 1, entries):
-        table.buckets[_bucket(table, table.entries[index].situation, table.entries[index].surroundings)] = index
+        entry = table.entries[index]
+        table.buckets[_bucket(table, entry.situation, entry.surroundings, entry.quotes)] = index

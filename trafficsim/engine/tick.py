@@ -14,6 +14,7 @@ from trafficsim.engine.state import Physics, Routes, Rules, Table, Traffic
 from trafficsim.engine.steering import steer
 from trafficsim.engine.survey import survey
 from trafficsim.engine.table import look_up
+from trafficsim.engine.timing import note_urgency, settle_orders
 
 
 @entry_point
@@ -36,10 +37,14 @@ def advance(
             perceive(network, traffic, physics, rules)
         if not clock.perceived or clock.table_full:
             clock.perceived, clock.table_full = True, False
-            look_up(network, traffic, table, rules)
+            look_up(network, traffic, routes, table, rules)
             clock.asking = clock.answered < clock.entries or rules.per_vehicle
+            if rules.timed and not clock.table_full:
+                note_urgency(traffic, routes, table, rules)
         if clock.asking or clock.table_full:
             return
+        if rules.timed:
+            settle_orders(traffic, routes, table, rules)
         steer(network, traffic, routes, table, physics, rules)
         grant(network, traffic, routes, physics, rules)
         admit(network, traffic, routes, physics, rules)

@@ -38,7 +38,7 @@ def watch_standing(traffic: Traffic, car: Record, entry: Record, rules: Rules) -
     if rules.watchdog and stalled_s(car) >= rules.stall_s and car.source != Source.WATCHDOG:
         set_stalled_s(car, 0)
         _hand_over(traffic, car, rules)
-        entry.stalls += 1
+        entry.stalls += car.source != Source.LATE  # an answer that hasn't come isn't at fault
         entry.banned = entry.stalls >= rules.stalls_to_ban
 
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from trafficsim.engine.codes import ACTION_COUNT, NOTHING, Source
+from trafficsim.engine.codes import ACTION_COUNT, NOTHING, UNANSWERED, Source
+from trafficsim.engine.kernel import Records
 
 _UNUSED = (0.0,) * ACTION_COUNT
 
@@ -15,6 +16,10 @@ class Choice(NamedTuple):
     action: int
     source: int
     cumulative: tuple[float, ...] = _UNUSED
+    quote: int = 0  # its reason's number, if memory quotes reasons
+
+
+NO_ANSWER = Choice(UNANSWERED, Source.LATE)
 
 
 def drawn(weights: Sequence[float], source: Source) -> Choice:
@@ -27,8 +32,22 @@ def drawn(weights: Sequence[float], source: Source) -> Choice:
 
 
 class Sighting(NamedTuple):
-    """A packed situation and view, and how many vehicles wait for the answer."""
+    """All that tells one entry of the table from another, packed."""
 
     situation: int
-    view: int
-    waiting: int
+    view: int = 0
+    quotes: int = 0
+
+
+def sightings(entries: Records) -> list[Sighting]:
+    return [*map(Sighting._make, entries[["situation", "surroundings", "quotes"]].tolist())]
+
+
+def choices_of(rows: Records) -> list[Choice]:
+    columns = (
+        rows["action"].tolist(),
+        rows["source"].tolist(),
+        map(tuple, rows["cumulative"].tolist()),
+        rows["quote"].tolist(),
+    )
+    return [*map(Choice, *columns)]

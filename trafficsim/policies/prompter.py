@@ -1,17 +1,28 @@
 """Situations into questions, by a wording and the scenario's settings."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cache
 
 from trafficsim.engine.codes import ACTIONS
-from trafficsim.engine.facts import FACTS_MASK, MEMORY_SHIFT, Manoeuvre, unpack_facts, unpack_memory
+from trafficsim.engine.facts import (
+    FACTS_MASK,
+    MEMORY_SHIFT,
+    MOST_MANOEUVRES,
+    QUOTE_BITS,
+    Manoeuvre,
+    unpack_facts,
+    unpack_memory,
+)
 from trafficsim.engine.kernel import Records
 from trafficsim.engine.view import unpack_view
 from trafficsim.errors import InputError
+from trafficsim.policies.choices import Sighting, sightings
 from trafficsim.policies.wording import Example, load_wording
 from trafficsim.scenarios.schema import Scenario
 from trafficsim.scheduler.messages import Question
 
+LONGEST_QUOTE = 200  # characters, so that a prompt can't grow with the run
 ACTION_TOKENS = 16  # allowed for the action and its label, when the model writes its whole reply
 
 
@@ -21,7 +32,6 @@ class Prompter:
     def __init__(self, scenario: Scenario) -> None:
         self.settings = settings = scenario.llm
         self.wording = wording = load_wording(settings.wording)
-        self.reasons = settings.reasons or ("all" if scenario.server.url else "common")  # they are slow on a CPU
         self._manoeuvres, layout = scenario.driver.memory, wording.layout
         if (settings.examples or 0) > len(wording.examples):
             raise InputError(
@@ -35,19 +45,31 @@ class Prompter:
         space = layout.action.removeprefix(self._action_cue)
         self.options = tuple(space + wording.actions[action][0] for action in ACTIONS)
         self._facts_text = cache(lambda facts: self._sentences(unpack_facts(facts)))
-        self._memory_text = cache(lambda memory: self._recollection(unpack_memory(memory)))
+        self._memory_text = cache(
+            lambda memory, quotes: self._recollection(unpack_memory(memory), self._quoted(quotes))
+        )
+        self._quotes, self._quote_numbers = [""], {"": 0}
 
-    def describe(self, situation: int, view: int) -> str:
+    def describe(self, sighting: Sighting) -> str:
         """The situation in words: all of a question but the prefix and the cue."""
-        memory, facts = self._memory_text(situation >> MEMORY_SHIFT), self._facts_text(situation & FACTS_MASK)
+        situation, view, quotes = sighting
+        memory, facts = self._memory_text(situation >> MEMORY_SHIFT, quotes), self._facts_text(situation & FACTS_MASK)
         return (self._picture(view) if self.settings.view else "") + self.wording.layout.situation + memory + facts
 
     def by_use(self, entries: Records) -> list[tuple[str, int]]:
         """The distinct descriptions of these table entries, with the vehicle-ticks that each decided, most first."""
         decisions: Counter[str] = Counter()
-        for situation, view, count in entries[["situation", "surroundings", "decisions"]].tolist():
-            decisions[self.describe(situation, view)] += count
+        for sighting, count in zip(sightings(entries), entries["decisions"].tolist(), strict=True):
+            decisions[self.describe(sighting)] += count
         return decisions.most_common()
+
+    def quote_number(self, reason: str) -> int:
+        """What a vehicle remembers in place of the words. 0 is for none."""
+        words = " ".join(reason.split())[:LONGEST_QUOTE]
+        if words not in self._quote_numbers and len(self._quotes) < 1 << QUOTE_BITS:
+            self._quote_numbers[words] = len(self._quotes)
+            self._quotes.append(words)
+        return self._quote_numbers.get(words, 0)
 
     def question(self, description: str) -> Question:
         settings = self.settings
@@ -73,15 +95,17 @@ class Prompter:
     def _sentences(self, facts: dict[str, object]) -> str:
         return self.wording.layout.between_sentences.join(self.wording.say(facts))
 
-    def _recollection(self, manoeuvres: tuple[Manoeuvre, ...]) -> str:
-        memory = self.wording.memory
-        return "".join(
-            (memory.earlier if age else memory.latest)
-            .replace("{action}", memory.actions[action])
-            .replace("{cause}", memory.causes[cause])
-            + self.wording.layout.between_sentences
-            for age, (action, cause) in enumerate(manoeuvres)
-        )
+    def _recollection(self, manoeuvres: tuple[Manoeuvre, ...], reasons: Sequence[str] = ()) -> str:
+        memory, sentences = self.wording.memory, []
+        for age, (action, cause) in enumerate(manoeuvres):
+            form = memory.earlier if age else memory.latest
+            sentences.append(form.replace("{action}", memory.actions[action]).replace("{cause}", memory.causes[cause]))
+            if reasons and reasons[age]:
+                sentences.append(memory.quote.replace("{reason}", reasons[age]))
+        return "".join(sentence + self.wording.layout.between_sentences for sentence in sentences)
+
+    def _quoted(self, quotes: int) -> list[str]:
+        return [self._quotes[(quotes >> QUOTE_BITS * age) % (1 << QUOTE_BITS)] for age in range(MOST_MANOEUVRES)]
 
     def _picture(self, view: int) -> str:
         cells = self.wording.view.cells

@@ -78,6 +78,7 @@ class Sentence(Table):
 class Memory(Table):
     latest: str  # with {action} and {cause}
     earlier: str
+    quote: str = 'You said: "{reason}"'
     actions: Annotated[dict[str, str], _exactly(REMEMBERED_ACTIONS)]
     causes: Annotated[dict[str, str], _exactly(names(Cause))]
 

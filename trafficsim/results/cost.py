@@ -5,45 +5,50 @@ from typing import Any
 import numpy as np
 
 from trafficsim.engine.kernel import Records
+from trafficsim.policies.choices import sightings
+from trafficsim.policies.follow_up import most_reasons
 from trafficsim.policies.llm import LlmDriver
+from trafficsim.results.record import RunRecord
+from trafficsim.scheduler.health import Health
 from trafficsim.scheduler.messages import Question, Tokens
 from trafficsim.scheduler.meter import Budget, Meter
 
 PERCENTILES = (50, 90, 99)
 
 
-def cost_report(llm: LlmDriver | None, entries: Records) -> dict[str, Any]:
-    meter = llm.service.scheduler.meter if llm else Meter(Budget())
+def cost_report(record: RunRecord) -> dict[str, Any]:
+    llm = record.llm
+    meter, health = (llm.service.scheduler.meter, llm.service.scheduler.health) if llm else (Meter(Budget()), Health())
     return {
-        "questions": llm.question_count if llm else 0,
+        "questions": len(llm.exchanges) if llm else 0,
         **_use(meter.budget, meter.calls, meter.tokens),
         "unreadable_replies": meter.unreadable_replies,
         "latency_s": _latency_s(meter),
         "answers_per_s": meter.calls / meter.busy_s if meter.calls else None,
-        "cache_hit_rate": llm and _hit_rate(llm.decisions_asked, entries),
-        "audit": llm and llm.audit_result,
+        "cache_hit_rate": llm and _hit_rate(llm.decisions_asked, record.engine.entries),
+        "audit": record.audit,
+        "unanswered": record.unanswered,
+        "failed_batches": health.failed_batches,
+        "rejected_questions": health.rejected_questions,
+        "last_fault": health.last_fault,
     }
 
 
 def estimate(llm: LlmDriver, entries: Records, answers: Records) -> dict[str, Any]:
     """For a model that meets the situations in `entries`, and acts as in `answers` where the store has none."""
     prompter, scheduler = llm.prompter, llm.service.scheduler
-    situations = entries[["situation", "surroundings"]].tolist()
-    likely = {
-        prompter.describe(*situation): action
-        for situation, action in zip(situations, answers["action"].tolist(), strict=True)
-    }
+    likely = dict(zip(map(prompter.describe, sightings(entries)), answers["action"].tolist(), strict=True))
     ranked = prompter.by_use(entries)
     asked: list[tuple[Question, int]] = []
     reasons: list[tuple[Question, int]] = []
     for rank, (description, decisions) in enumerate(ranked):
         question = prompter.question(description)
-        known = llm.recall(description) if llm.cache else None
+        known = llm.recall(description)
         if not known:
             asked.append((question, 1 if llm.cache else decisions))
         action = known.reading.action if known else likely[description]
         has_reason = known.reason if known else not llm.service.model.chooses
-        if rank < llm.most_reasons and action is not None and not has_reason:
+        if rank < most_reasons(llm) and action is not None and not has_reason:
             reason = prompter.reason_question(question, action)
             if not scheduler.recall(reason):
                 reasons.append((reason, 1))

@@ -16,12 +16,13 @@ import tomli_w
 from trafficsim._paths import user_path
 from trafficsim.engine.kernel import Array
 from trafficsim.errors import InputError, TrafficsimError
+from trafficsim.policies.follow_up import transcript
 from trafficsim.results.metrics import tick_columns, trip_columns
 from trafficsim.results.record import RunRecord
 from trafficsim.scenarios.loading import anchor_paths
 
 RUNS = Path("runs")
-SCENARIO_FILE = "scenario.toml"
+SCENARIO_FILE, SUMMARY_FILE = "scenario.toml", "summary.json"
 ROWS_AT_ONCE = 50_000
 
 
@@ -56,16 +57,18 @@ def write_folder(folder: Path, record: RunRecord, summary: Mapping[str, Any]) ->
     anchor_paths(resolved, Path.cwd())
     try:
         for file in record.inputs:
-            resolved[file.table][file.key] = file.copy_name
+            if file.key:
+                resolved[file.key[0]][file.key[1]] = file.copy_name
             _write(folder / file.copy_name, file.text)
         _write(folder / SCENARIO_FILE, tomli_w.dumps(resolved))
         _write_csv(folder / "trips.csv", trip_columns(record.engine, record.scenario.metrics))
         _write_csv(folder / "ticks.csv", tick_columns(record.engine))
-        questions = record.llm.transcript(record.engine.entries) if record.llm else []
+        questions = transcript(record.llm, record.engine.entries) if record.llm else []
         _write(folder / "questions.jsonl", "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in questions))
         if record.llm:
             _write(folder / "prefix.txt", record.llm.prompter.prefix)
-        _write(folder / "summary.json", json.dumps(summary, indent=2, allow_nan=False) + "\n")
+        record.journal.write(folder)
+        _write(folder / SUMMARY_FILE, json.dumps(summary, indent=2, allow_nan=False) + "\n")
     except OSError as error:
         raise TrafficsimError(f"Can't write the run folder {folder}: {error.strerror}.") from error
 

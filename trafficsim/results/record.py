@@ -3,8 +3,8 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
 
 from trafficsim._files import read_text
 from trafficsim._paths import user_path
@@ -12,9 +12,11 @@ from trafficsim.engine.engine import Engine
 from trafficsim.policies.llm import LlmDriver
 from trafficsim.policies.selection import LLM
 from trafficsim.policies.wording import wording_path
+from trafficsim.results.journal import Journal
 from trafficsim.scenarios.schema import Scenario
 
 FORMAT = 1
+DEMAND_FILE = "demand.csv"
 
 
 @dataclass
@@ -34,32 +36,43 @@ class Timing:
         finally:
             setattr(self, name, getattr(self, name) + time.perf_counter() - began)
 
+    def report(self, engine: Engine) -> dict[str, Any]:
+        return {**asdict(self), "vehicle_updates": int(engine.totals["ledger_ticks"].sum())}
+
 
 class InputFile(NamedTuple):
     """A file that the scenario refers to, as it was when the run began."""
 
-    table: str
-    key: str
+    key: tuple[str, str] | None  # where the saved scenario names the copy; None if it is only for the record
     copy_name: str
     text: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class RunRecord:
     name: str
     scenario: Scenario
     inputs: list[InputFile]
     engine: Engine
+    journal: Journal
     llm: LlmDriver | None
     timing: Timing
+    unanswered: int = 0
+    missed_deadlines: int | None = None
+    audit: dict[str, Any] | None = None
 
 
 def read_inputs(scenario: Scenario) -> list[InputFile]:
     inputs = []
     if scenario.demand.trips:
         text = read_text(user_path(scenario.demand.trips), "the trip list")
-        inputs.append(InputFile("demand", "trips", "demand.csv", text))
+        inputs.append(InputFile(("demand", "trips"), DEMAND_FILE, text))
     if scenario.driver.name == LLM:
         text = read_text(wording_path(scenario.llm.wording), "the wording")
-        inputs.append(InputFile("llm", "wording", "wording.toml", text))
+        inputs.append(InputFile(("llm", "wording"), "wording.toml", text))
+    for role, name in (("driver", scenario.driver.name), ("fallback", scenario.driver.fallback)):
+        if ".py:" in name:
+            inputs.append(
+                InputFile(None, f"{role}.py.txt", read_text(user_path(name.rpartition(":")[0]), "the driver"))
+            )
     return inputs

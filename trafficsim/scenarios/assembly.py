@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from functools import cache
 
+from trafficsim.engine.codes import WhileLate
 from trafficsim.engine.engine import Engine, Trips
-from trafficsim.engine.facts import MANOEUVRE_BITS
+from trafficsim.engine.facts import MANOEUVRE_BITS, QUOTE_BITS
 from trafficsim.engine.kernel import Records
 from trafficsim.engine.network import City
 from trafficsim.engine.state import Physics, Rules
@@ -13,6 +14,16 @@ from trafficsim.scenarios.demand import build_trips
 from trafficsim.scenarios.grid import build_grid
 from trafficsim.scenarios.places import place_obstacles
 from trafficsim.scenarios.schema import Demand, Grid, Scenario
+
+
+@dataclass(frozen=True)
+class EngineOptions:
+    """What depends on the kind of driver."""
+
+    memory: bool = True  # without it there are fewer situations, for drivers that wouldn't tell them apart
+    quotes: bool = False
+    view: bool = False
+    per_vehicle: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,18 +41,22 @@ class Assembly:
         obstacles = place_obstacles(scenario, city)
         return cls(scenario, city, obstacles, build_trips(scenario, city, obstacles))
 
-    def engine(self, *, memory: bool = True, view: bool = False, per_vehicle: bool = False) -> Engine:
-        """Without `memory` vehicles remember nothing, which spares situations that no driver would tell apart."""
-        scenario, safety = self.scenario, self.scenario.safety
+    def engine(self, options: EngineOptions = EngineOptions()) -> Engine:
+        scenario, driver, clock = self.scenario, self.scenario.driver, self.scenario.clock
         # Whole numbers must become floats too, or the kernels would be compiled again for them.
         vehicle = {name: float(value) for name, value in scenario.vehicle}
         physics = Physics(**vehicle, emergency_brake_mps2=2 * vehicle["brake_mps2"])
         rules = Rules(
             seed=scenario.seed,
-            memory_mask=(1 << MANOEUVRE_BITS * scenario.driver.memory) - 1 if memory else 0,
-            with_view=view,
-            per_vehicle=per_vehicle,
-            **dict(safety),
+            memory_mask=(1 << MANOEUVRE_BITS * driver.memory) - 1 if options.memory else 0,
+            quote_mask=(1 << QUOTE_BITS * driver.memory) - 1 if options.quotes else 0,
+            with_view=options.view,
+            per_vehicle=options.per_vehicle,
+            timed=clock.mode != "lockstep" or driver.decision_interval > 1,
+            delay_ticks=clock.wait_ticks,
+            decision_interval=driver.decision_interval,
+            while_late=WhileLate[clock.while_late.upper()].value,
+            **dict(scenario.safety),
         )
         return Engine(self.city, self.trips, self.obstacles, physics, rules, scenario.duration_s)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from trafficsim._files import Place, plain_number, read_toml, validate
+from trafficsim._files import Place, Schema, plain_number, read_toml, validate
 from trafficsim._paths import user_path
 from trafficsim.errors import InputError, suggestion
 from trafficsim.scenarios.schema import Scenario
@@ -25,6 +25,19 @@ def load_scenario(source: str | os.PathLike[str], settings: Mapping[str, Any]) -
     data = read_toml(path, "the scenario")
     anchor_paths(data, path.absolute().parent)
     settings = dict(_flattened(settings))
+    if isinstance(clock := data.get("clock"), dict):  # the file's half of a choice gives way to the settings'
+        if "clock.delay_ticks" in settings:
+            clock.pop("mode", None)
+        if settings.get("clock.mode", "delay") != "delay":
+            clock.pop("delay_ticks", None)
+    return load_settings(Scenario, settings, data, os.fspath(source))
+
+
+def load_settings(
+    schema: type[Schema], settings: Mapping[str, Any], data: dict[str, Any] | None = None, source: str = "The settings"
+) -> Schema:
+    """The settings override `data`, which came from `source`."""
+    data, settings = data or {}, dict(_flattened(settings))
     for key, value in settings.items():
         _set(data, key, value)
 
@@ -32,9 +45,9 @@ def load_scenario(source: str | os.PathLike[str], settings: Mapping[str, Any]) -
         for key in settings:
             if place and all(str(part) == name for part, name in zip(place, key.split("."), strict=False)):
                 return f"The setting {key}"
-        return os.fspath(source)
+        return source
 
-    return validate(Scenario, data, origin_of)
+    return validate(schema, data, origin_of)
 
 
 def _locate(source: str) -> Path:

@@ -1,10 +1,10 @@
 """Every key of a scenario, with its default, its limits and a line of help."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import Field, JsonValue, field_serializer, field_validator, model_validator
 
 from trafficsim._files import Table
 
@@ -74,6 +74,38 @@ class Driver(Table):
     cache: bool = Field(
         default=True, description="If false, every vehicle asks the model every tick, and no store is used"
     )
+    decision_interval: int = Field(
+        default=1, ge=1, le=3600, description="Ticks from one decision to the next; a vehicle holds its action between"
+    )
+
+
+class Clock(Table):
+    mode: Literal["lockstep", "delay", "realtime"] = Field(
+        default="lockstep", description="`lockstep`, `delay` or `realtime`"
+    )
+    delay_ticks: int | None = Field(
+        default=None, ge=0, le=3600, description="How long a vehicle waits for each answer under `delay`; 1 if unset"
+    )
+    speed: float = Field(default=1, ge=0.001, description="Simulated seconds in a real one, under `realtime`")
+    while_late: Literal["hold", "slow", "fallback"] = Field(
+        default="hold", description="What a vehicle does until its answer lands: `hold`, `slow` or `fallback`"
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _delay_names_its_clock(cls, table: Any) -> Any:
+        has_delay = isinstance(table, dict) and table.get("delay_ticks") is not None
+        return {"mode": "delay", **table} if has_delay else table
+
+    @model_validator(mode="after")
+    def _delay_is_used(self) -> Self:
+        if self.delay_ticks is not None and self.mode != "delay":
+            raise ValueError(f"a delay needs the clock delay, not {self.mode}.")
+        return self
+
+    @property
+    def wait_ticks(self) -> int:
+        return int(self.mode == "delay") if self.delay_ticks is None else self.delay_ticks
 
 
 class Llm(Table):
@@ -100,16 +132,26 @@ class Llm(Table):
     )
     common_reasons: int = Field(default=24, ge=1, description="How many questions count as `common`")
     reason_tokens: int = Field(default=24, ge=1, le=1000, description="The longest reason")
+    quote_reasons: bool = Field(
+        default=False, description="Memory quotes the reason that the model gave for each manoeuvre"
+    )
 
     @model_validator(mode="after")
     def _has_probabilities(self) -> Self:
         if self.free_text and self.temperature:
             raise ValueError("a temperature above 0 needs action probabilities, which free_text doesn't give.")
+        if self.quote_reasons and self.temperature:
+            raise ValueError("quote_reasons needs temperature 0, since a reason is for one action.")
         return self
 
 
 class Server(Table):
     url: str | None = Field(default=None, description="An OpenAI-compatible server, in place of the embedded model")
+    pool: str | None = Field(
+        default=None,
+        min_length=1,
+        description="A name for servers with the same weights, which then share work and answers",
+    )
     api: Literal["auto", "vllm", "chat"] = Field(default="auto", description="`vllm` or `chat`; `auto` asks the server")
     key_variable: str = Field(default="TRAFFICSIM_API_KEY", description="The environment variable that holds its key")
     max_tokens: int = Field(default=256, ge=1, description="The longest `chat` reply, thinking included")
@@ -145,6 +187,33 @@ class Server(Table):
         if extra.keys() & {"max_tokens", "max_completion_tokens"}:
             raise ValueError("set the token limit with server.max_tokens, where a budget can allow for it.")
         return extra
+
+
+class Redis(Table):
+    url: str | None = Field(default=None, description="Workers behind this Redis answer the questions")
+    wait_s: float = Field(default=3, ge=0, description="How long a run waits at its start for a worker")
+    dead_after_s: float = Field(
+        default=10, ge=0.5, le=3600, description="The silence after which a worker, a run or Redis counts as gone"
+    )
+
+    @field_validator("url")
+    @classmethod
+    def _is_a_redis_url(cls, url: str) -> str:
+        """These messages don't quote it, since it may hold a secret."""
+        parts = urlsplit(url.strip())
+        try:
+            on_network = parts.scheme in ("redis", "rediss") and parts.hostname and parts.port != 0
+        except ValueError:
+            on_network = False
+        if not (on_network and re.fullmatch(r"/?\d*", parts.path)) and not (parts.scheme == "unix" and parts.path):
+            raise ValueError("it should look like redis://127.0.0.1:6379.")
+        if parts.fragment or "password" in parts.query.lower():
+            raise ValueError("put the password in TRAFFICSIM_REDIS_PASSWORD.")
+        return url.strip()
+
+    @field_serializer("url")
+    def _without_password(self, url: str | None) -> str | None:
+        return url and re.sub(r"//([^:/]*):[^/]*@", lambda found: f"//{found[1]}{'@' * bool(found[1])}", url)
 
 
 class Cost(Table):
@@ -190,8 +259,10 @@ class Scenario(Table):
     obstacles: list[Obstacle] = []
     vehicle: Vehicle = Vehicle()
     driver: Driver = Driver()
+    clock: Clock = Clock()
     llm: Llm = Llm()
     server: Server = Server()
+    redis: Redis = Redis()
     cost: Cost = Cost()
     safety: Safety = Safety()
     metrics: Metrics = Metrics()
@@ -203,4 +274,10 @@ class Scenario(Table):
             raise ValueError("there is no traffic. Under [demand], give trips_per_s, trips or initial_vehicles.")
         if (demand.trips_per_s or 0) * self.duration_s > MOST_TRIPS:
             raise ValueError(f"demand.trips_per_s x duration_s is over the limit of {MOST_TRIPS:,} trips.")
+        return self
+
+    @model_validator(mode="after")
+    def _has_memory_to_quote(self) -> Self:
+        if self.llm.quote_reasons and not self.driver.memory:
+            raise ValueError("llm.quote_reasons needs a driver.memory of at least 1.")
         return self

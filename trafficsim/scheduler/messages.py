@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from typing import Protocol
 
 BATCH_SIZE = 32  # for a model that takes batches
-
-
 BYTES_A_TOKEN = 4  # in English
 FRAMING_TOKENS = 64  # the most that a server is taken to add around a prompt
 
@@ -58,6 +56,7 @@ class Reply:
     probabilities: tuple[float, ...] | None = None  # of each option, summing to 1
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    shared: bool = False  # a worker had it already, so it cost nothing
 
 
 @dataclass(frozen=True)
@@ -74,6 +73,7 @@ class Batch:
     number: int
     questions: tuple[Question, ...]
     attempt: int
+    shared: bool = True  # a reply that another run got will do
 
 
 @dataclass(frozen=True)
@@ -83,11 +83,12 @@ class BatchResult:
     error: Exception | None = None  # the model gave no replies
 
 
-class Model(Protocol):
-    """Anything that replies to questions."""
+class Terms(Protocol):
+    """What can be known of a model without asking it."""
 
     batch_size: int  # the most questions to give it at once
     chooses: bool  # it picks among the options, rather than replying in free text with a reason
+    is_served: bool  # by a server, so that writing is taken to be quick
 
     @property
     def identity(self) -> str:
@@ -98,6 +99,13 @@ class Model(Protocol):
 
     def likely_tokens(self, question: Question) -> Tokens:
         """A guess, made without asking."""
+
+
+class Model(Terms, Protocol):
+    """Anything that replies to questions."""
+
+    @property
+    def name(self) -> str: ...
 
     async def reply(self, questions: Sequence[Question], attempt: int) -> list[Reply]:
         """One reply for each question, in order. `attempt` is above 0 when the last was unreadable."""

@@ -49,7 +49,12 @@ class Meter:
         self.latencies_ms: Counter[int] = Counter()  # rounded, so that a long run's stays small
         self.busy_s = 0.0  # with at least one call under way
         self._held_calls, self._held_tokens = 0, Tokens()
-        self._under_way, self._busy_since_s = 0, 0.0
+        self._busy, self._noted_s = False, 0.0
+
+    def note_busy(self, busy: bool) -> None:
+        now_s = time.perf_counter()
+        self.busy_s += self._busy * (now_s - self._noted_s)
+        self._busy, self._noted_s = busy, now_s
 
     def hold(self, most: Tokens) -> None:
         """Before a call. Raises `BudgetSpent` if it can't be afforded."""
@@ -58,16 +63,15 @@ class Meter:
                 f"The budget is spent: another call could pass cost.{limit} = {getattr(self.budget, limit):g}."
             )
         self._held_calls, self._held_tokens = self._held_calls + 1, self._held_tokens + most
-        if not self._under_way:
-            self._busy_since_s = time.perf_counter()
-        self._under_way += 1
 
-    def settle(self, most: Tokens, reply: Reply | None, latency_s: float) -> None:
-        """After it. If the model failed, or didn't say what it used, the whole hold stays."""
-        self._under_way -= 1
-        now_s = time.perf_counter()
-        self.busy_s, self._busy_since_s = self.busy_s + now_s - self._busy_since_s, now_s
-        if reply is None:
+    def release(self, most: Tokens) -> None:
+        """After a call that cost nothing."""
+        self._held_calls, self._held_tokens = self._held_calls - 1, self._held_tokens - most
+
+    def settle(self, most: Tokens, reply: Reply, latency_s: float) -> None:
+        """After one that was answered. If the model didn't say what it used, the whole hold stays."""
+        if reply.shared:
+            self.release(most)
             return
         used = Tokens(reply.prompt_tokens, reply.completion_tokens)
         self.calls, self.tokens = self.calls + 1, self.tokens + used

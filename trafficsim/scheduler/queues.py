@@ -3,21 +3,28 @@
 import asyncio
 from typing import Protocol
 
-from trafficsim.scheduler.messages import Batch, BatchResult
+from trafficsim.scheduler.messages import Batch, BatchResult, Model
+from trafficsim.scheduler.worker import serve
 
 
 class Queue(Protocol):
+    """The scheduler's end. Every batch gets a result, if only an error. Some get more than one."""
+
+    capacity: int  # how many batches its workers take at once
+
     async def put_batch(self, batch: Batch) -> None: ...
-
-    async def take_batch(self) -> Batch: ...
-
-    async def put_result(self, result: BatchResult) -> None: ...
 
     async def take_result(self) -> BatchResult: ...
 
+    async def keep_up(self) -> None:
+        """Must run for as long as the queue is used."""
+
 
 class InProcessQueue:
-    def __init__(self) -> None:
+    """Both ends, and the workers too."""
+
+    def __init__(self, model: Model, capacity: int) -> None:
+        self.capacity, self._model = capacity, model
         self._batches: asyncio.Queue[Batch] = asyncio.Queue()
         self._results: asyncio.Queue[BatchResult] = asyncio.Queue()
 
@@ -27,8 +34,11 @@ class InProcessQueue:
     async def take_batch(self) -> Batch:
         return await self._batches.get()
 
-    async def put_result(self, result: BatchResult) -> None:
+    async def put_result(self, batch: Batch, result: BatchResult) -> None:
         await self._results.put(result)
 
     async def take_result(self) -> BatchResult:
         return await self._results.get()
+
+    async def keep_up(self) -> None:
+        await serve(self, lambda batch: self._model.reply(batch.questions, batch.attempt), self.capacity)

@@ -1,28 +1,24 @@
 """Gets questions answered: from the store if possible, else in batches, the most awaited first."""
 
 import asyncio
-import heapq
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from itertools import count, zip_longest
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from itertools import count
 
-from trafficsim.scheduler.messages import Answer, Batch, BatchResult, Model, Question, Reply, Tokens
+from trafficsim.scheduler.backlog import Backlog, Job, Request
+from trafficsim.scheduler.faults import Rejected, Unreachable
+from trafficsim.scheduler.health import Health, pause_s
+from trafficsim.scheduler.messages import Answer, Batch, BatchResult, Question, Reply, Terms
 from trafficsim.scheduler.meter import Budget, BudgetSpent, Meter
 from trafficsim.scheduler.queues import Queue
 from trafficsim.scheduler.store import Store
+from trafficsim.scheduler.tasks import together
 
 ATTEMPTS = 3  # an unreadable reply is asked again twice at most
 
-
-@dataclass(eq=False)
-class _Job:
-    question: Question
-    waiting: int
-    shared: bool  # its answer is stored, and given to all who ask
-    attempt: int = 0
-    most: Tokens = field(default_factory=Tokens)  # what is held for it against the budget
-    answer: asyncio.Future[Answer] = field(default_factory=asyncio.Future)
+# After `Unreachable` the question is still being tried, and another outcome may follow. The others are final.
+Outcome = Answer | Exception
 
 
 class Scheduler:
@@ -33,116 +29,170 @@ class Scheduler:
         queue: Queue,
         store: Store | None,
         is_readable: Callable[[Question, Reply], bool],
-        model: Model,
+        model: Terms,
         budget: Budget,
-        workers: int,
+        tell: Callable[[Request, Outcome], None],
     ) -> None:
-        """It asks `model` only about sizes and costs. Questions reach it through the queue."""
-        self.workers, self.meter, self._model = workers, Meter(budget), model
-        self._queue, self._store, self._is_readable = queue, store, is_readable
+        self.meter, self.health = Meter(budget), Health()
+        self._queue, self._store, self._is_readable, self._model, self._tell = queue, store, is_readable, model, tell
         self._answered: dict[Question, Answer] = {}
-        self._open: dict[Question, _Job] = {}
-        self._unsent: list[_Job] = []
-        self._in_flight: dict[int, tuple[list[_Job], float]] = {}  # with the time it was sent
+        self._rejected: dict[Question, Rejected] = {}
+        self._open: dict[Question, Job] = {}
+        self._backlog = Backlog(self._close)
+        self._in_flight: dict[int, tuple[list[Job], float]] = {}  # with the time it was sent
         self._numbers = count()
+        self._changed = asyncio.Event()
 
     def recall(self, question: Question) -> Answer | None:
         """An answer that needs no model. Any thread may call this, so a known question costs no hop to the loop."""
         answer = self._answered.get(question)
         if answer is None and self._store is not None and (answer := self._store.get(question)):
+            self.health.has_answered = True
             return self._answered.setdefault(question, answer)
         return answer
 
-    async def ask(self, questions: Sequence[tuple[Question, int]], *, afresh: bool = False) -> list[Answer]:
-        """Each question comes with the number that wait for it. `afresh` passes the store by. `collect` must run."""
-        shared = self._store is not None and not afresh
-        futures = [self._future_answer(question, waiting, shared) for question, waiting in questions]
-        await self._send()
-        if futures:
-            await asyncio.wait(futures)  # unlike gather, this leaves them to other askers if it is cancelled
-        errors = [error for future in futures if (error := future.exception())]
-        if errors:
-            raise errors[0]
-        return [future.result() for future in futures]
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._in_flight)
 
-    async def collect(self) -> None:
-        """Take in results until cancelled."""
+    def submit(self, requests: Sequence[Request]) -> None:
+        """Each is told its outcome while `run` runs. With none, this heeds changes to earlier requests."""
+        for request in requests:
+            question, shared = request.question, self._store is not None and not request.afresh
+            job = self._open.get(question) if shared else None
+            if known := self._rejected.get(question) or (shared and not job and self.recall(question)):
+                self._tell(request, known)
+                continue
+            if job is None:
+                job = Job(question, shared)
+                self._backlog.add(job)
+                if shared:
+                    self._open[question] = job
+            job.requests.append(request)
+            if fault := self.health.outage or (job.failures and Unreachable(self.health.last_fault or "")):
+                self._tell(request, fault)
+        self._backlog.reorder()
+        self._changed.set()
+
+    async def run(self) -> None:
+        """Until cancelled."""
+        await together(self._queue.keep_up(), self._send(), self._collect())
+
+    async def _send(self) -> None:
+        while True:
+            self._changed.clear()
+            self._backlog.tidy()
+            while self._has_room() and (jobs := self._next_batch()):
+                number, questions = next(self._numbers), tuple(job.question for job in jobs)
+                self._in_flight[number] = jobs, time.monotonic()
+                self.meter.note_busy(True)
+                await self._queue.put_batch(Batch(number, questions, jobs[0].attempt, all(job.shared for job in jobs)))
+            now_s = time.monotonic()
+            pauses_s = [at_s - now_s for at_s in (self._backlog.next_due_s, self.health.next_try_s) if at_s]
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min([1.0, *(pause for pause in pauses_s if pause > 0)])):
+                    await self._changed.wait()
+
+    def _has_room(self) -> bool:
+        if self.health.outage:  # one batch at a time finds out whether it is over
+            return not self._in_flight and time.monotonic() >= self.health.next_try_s
+        return len(self._in_flight) <= self._queue.capacity  # one ready, since more would fix the order too early
+
+    def _next_batch(self) -> list[Job]:
+        """As much of it as the budget can stand."""
+        jobs = self._backlog.take(self._model.batch_size, time.monotonic(), new_first=bool(self.health.outage))
+        for index, job in enumerate(jobs):
+            try:
+                if job.held is None:
+                    self.meter.hold(most := self._model.most_tokens(job.question))
+                    job.held = most
+            except BudgetSpent as spent:
+                self._backlog.add_again(jobs[index:])
+                if not index and not self._in_flight:  # else what those don't use may yet pay for it
+                    self._end(self._backlog.clear(), spent)
+                return jobs[:index]
+        return jobs
+
+    async def _collect(self) -> None:
         while True:
             result = await self._queue.take_result()
             if result.number not in self._in_flight:  # a duplicate
                 continue
             jobs, sent_s = self._in_flight.pop(result.number)
-            for job, reply in zip_longest(jobs, result.replies):
-                self.meter.settle(job.most, reply, time.perf_counter() - sent_s)
+            self.meter.note_busy(self.is_busy)
             try:
-                self._settle(jobs, result)
+                self._take_in(jobs, result, time.monotonic() - sent_s)
             except Exception as error:
-                self._fail(jobs, error)
-            await self._send()
+                self._end([*jobs, *self._backlog.clear()], error)
+            self._changed.set()
 
-    def _future_answer(self, question: Question, waiting: int, shared: bool) -> asyncio.Future[Answer]:
-        if shared and (job := self._open.get(question)):
-            job.waiting += waiting
-            return job.answer
-        job = _Job(question, waiting, shared)
-        if shared and (known := self.recall(question)):
-            job.answer.set_result(known)
-            return job.answer
-        self._unsent.append(job)
-        if shared:
-            self._open[question] = job
-        return job.answer
+    def _take_in(self, jobs: list[Job], result: BatchResult, latency_s: float) -> None:
+        match result.error:
+            case None:
+                if self.health.outage:
+                    self._backlog.hurry()
+                self.health.note_success()
+                self._settle(jobs, result.replies, latency_s)
+            case Rejected() if len(jobs) > 1:  # halving finds the one at fault
+                self._send_in_halves(jobs, 0)
+            case Rejected() as fault:
+                self.health.note_rejection(fault)
+                self._rejected[jobs[0].question] = fault
+                self._end(jobs, fault)
+            case Unreachable() as fault:
+                self._postpone(jobs, fault)
+            case error:
+                raise error
 
-    async def _send(self) -> None:
-        # A batch for each worker and one ready. Any more would fix the order too early.
-        while self._unsent and len(self._in_flight) <= self.workers and (jobs := self._next_batch()):
-            taken = set(jobs)
-            self._unsent = [job for job in self._unsent if job not in taken]
-            number = next(self._numbers)
-            self._in_flight[number] = jobs, time.perf_counter()
-            await self._queue.put_batch(Batch(number, tuple(job.question for job in jobs), jobs[0].attempt))
-
-    def _next_batch(self) -> list[_Job]:
-        """As many of the most awaited as the budget can stand."""
-        attempt = max(self._unsent, key=lambda job: job.waiting).attempt
-        alike = (job for job in self._unsent if job.attempt == attempt)
-        jobs: list[_Job] = []
-        try:
-            for job in heapq.nlargest(self._model.batch_size, alike, key=lambda job: job.waiting):
-                job.most = self._model.most_tokens(job.question)
-                self.meter.hold(job.most)
-                jobs.append(job)
-        except BudgetSpent as spent:
-            if not jobs and not self._in_flight:  # else what those don't use may yet pay for it
-                self._fail([], spent)
-        return jobs
-
-    def _settle(self, jobs: list[_Job], result: BatchResult) -> None:
-        if result.error:
-            raise result.error
-        answers = {}
-        for job, reply in zip(jobs, result.replies, strict=True):
+    def _settle(self, jobs: list[Job], replies: Sequence[Reply], latency_s: float) -> None:
+        answers, unread = {}, []
+        for job, reply in zip(jobs, replies, strict=True):
+            assert job.held
+            self.meter.settle(job.held, reply, latency_s)
             readable = self._is_readable(job.question, reply)
-            self.meter.unreadable_replies += not readable
-            job.attempt += 1
+            self.meter.unreadable_replies += not (readable or reply.shared)
+            job.attempt, job.held = job.attempt + 1, None
             if readable or job.attempt == ATTEMPTS:
-                answers[job] = Answer(reply, readable, from_store=False)
+                answers[job] = Answer(reply, readable, from_store=reply.shared)
             else:
-                self._unsent.append(job)
+                unread.append(job)
         if self._store is not None:
             shared = [job for job in answers if job.shared]
-            for job, kept in zip(
-                shared, self._store.put([(job.question, answers[job]) for job in shared]), strict=True
-            ):
-                answers[job] = self._answered[job.question] = kept
-                del self._open[job.question]
+            kept = self._store.put([(job.question, answers[job]) for job in shared])
+            for job, answer in zip(shared, kept, strict=True):
+                answers[job] = self._answered[job.question] = answer
+        self._backlog.add_again(unread)
         for job, answer in answers.items():
-            job.answer.set_result(answer)
+            self._end([job], answer)
 
-    def _fail(self, jobs: list[_Job], error: Exception) -> None:
-        """These, and all that haven't been sent."""
-        for job in {*jobs, *self._unsent}:
-            if job.shared:
-                del self._open[job.question]
-            job.answer.set_exception(error)
-        self._unsent = []
+    def _postpone(self, jobs: list[Job], fault: Unreachable) -> None:
+        now_s, was_out = time.monotonic(), self.health.outage
+        self.health.note_failure(fault, now_s, first_try=not jobs[0].failures)
+        for job in jobs:
+            job.failures += 1
+        self._send_in_halves(jobs, now_s + pause_s(jobs[0].failures))
+        if self.health.outage and not was_out:
+            self._tell_all([*self._backlog, *(job for others, _ in self._in_flight.values() for job in others)], fault)
+        elif not was_out:
+            self._tell_all(jobs, fault)
+
+    def _send_in_halves(self, jobs: list[Job], due_s: float) -> None:
+        for half in (jobs[: len(jobs) // 2], jobs[len(jobs) // 2 :]):
+            self._backlog.add_again(half, due_s)
+
+    def _end(self, jobs: list[Job], outcome: Outcome) -> None:
+        for job in jobs:
+            self._close(job)
+        self._tell_all(jobs, outcome)
+
+    def _close(self, job: Job) -> None:
+        if job.shared:
+            self._open.pop(job.question, None)
+        if job.held and not job.failures:  # a server may bill for a call that timed out
+            self.meter.release(job.held)
+        job.held = None
+
+    def _tell_all(self, jobs: Iterable[Job], outcome: Outcome) -> None:
+        for job in jobs:
+            for request in job.requests:
+                self._tell(request, outcome)

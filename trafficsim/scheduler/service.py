@@ -1,17 +1,19 @@
-"""A scheduler and its workers on an event loop of their own, for callers that aren't async."""
+"""A scheduler on an event loop of its own, for callers that aren't async."""
 
 import asyncio
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
-from trafficsim.scheduler.messages import Answer, Model, Question, Reply
+from trafficsim.scheduler.backlog import Request
+from trafficsim.scheduler.messages import Question, Reply, Terms
 from trafficsim.scheduler.meter import Budget
-from trafficsim.scheduler.queues import InProcessQueue
-from trafficsim.scheduler.scheduler import Scheduler
+from trafficsim.scheduler.queues import Queue
+from trafficsim.scheduler.scheduler import Outcome, Scheduler
 from trafficsim.scheduler.store import Store
-from trafficsim.scheduler.worker import serve
+from trafficsim.scheduler.tasks import together
 
 
 class Service:
@@ -22,23 +24,36 @@ class Service:
 
     def __init__(
         self,
-        model: Model,
+        model: Terms,
+        queue: Queue,
         store: Path | None,
         is_readable: Callable[[Question, Reply], bool],
         budget: Budget,
-        workers: int,
     ) -> None:
         self.model = model
         self._store = Store(store, model.identity) if store else None
-        self._queue = InProcessQueue()
-        self.scheduler = Scheduler(self._queue, self._store, is_readable, model, budget, workers)
+        self._news: SimpleQueue[tuple[Request, Outcome]] = SimpleQueue()
+        self.scheduler = Scheduler(queue, self._store, is_readable, model, budget, lambda *news: self._news.put(news))
+        self._posted: asyncio.Queue[Sequence[Request]] = asyncio.Queue()
+        self._failure: Exception | None = None
         self._loop = asyncio.new_event_loop()
         self._closing = asyncio.Event()
         self._thread = threading.Thread(target=self._run, name="trafficsim-scheduler", daemon=True)
         self._thread.start()
 
-    def submit(self, questions: Sequence[tuple[Question, int]], *, afresh: bool = False) -> Future[list[Answer]]:
-        return asyncio.run_coroutine_threadsafe(self.scheduler.ask(questions, afresh=afresh), self._loop)
+    def post(self, requests: Sequence[Request]) -> None:
+        self._loop.call_soon_threadsafe(self._posted.put_nowait, requests)
+
+    def news(self, wait_s: float = 0) -> list[tuple[Request, Outcome]]:
+        """The outcomes since the last call. It waits this long for the first."""
+        if self._failure:
+            raise self._failure
+        news = []
+        with suppress(Empty):
+            news.append(self._news.get(timeout=wait_s))
+            while True:
+                news.append(self._news.get_nowait())
+        return news
 
     def close(self) -> None:
         if self._thread.is_alive():
@@ -50,11 +65,12 @@ class Service:
     def _run(self) -> None:
         # On leaving, the runner cancels every task that is left.
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(self._serve_until_closed())
+            try:
+                runner.run(together(self._closing.wait(), self.scheduler.run(), self._submit()))
+            except Exception as error:
+                self._failure = error
+                runner.run(self._closing.wait())
 
-    async def _serve_until_closed(self) -> None:
-        workers = [serve(self._queue, self.model) for _ in range(self.scheduler.workers)]
-        tasks = [asyncio.create_task(work) for work in (*workers, self.scheduler.collect())]
-        await self._closing.wait()
-        for task in tasks:
-            task.cancel()
+    async def _submit(self) -> None:
+        while True:
+            self.scheduler.submit(await self._posted.get())

@@ -62,7 +62,7 @@ class Store:
                 self._database.execute(
                     "INSERT OR IGNORE INTO answers VALUES (?, ?, ?, ?)", (context, key, stored, answer.readable)
                 )
-                kept.append(self._select(question, from_store=False) or answer)
+                kept.append(self._select(question, answer.from_store) or answer)
         return kept
 
     def close(self) -> None:

@@ -1,19 +1,37 @@
 """Takes batches from a queue to a model."""
 
+from collections.abc import Awaitable, Callable
+from typing import Protocol
+
 from trafficsim.errors import TrafficsimError
-from trafficsim.scheduler.messages import BatchResult, Model
-from trafficsim.scheduler.queues import Queue
+from trafficsim.scheduler.messages import Batch, BatchResult, Reply
+from trafficsim.scheduler.tasks import together
 
 
-async def serve(queue: Queue, model: Model) -> None:
+class Desk(Protocol):
+    """A worker's end of a queue."""
+
+    async def take_batch(self) -> Batch: ...
+
+    async def put_result(self, batch: Batch, result: BatchResult) -> None: ...
+
+
+async def serve(desk: Desk, reply: Callable[[Batch], Awaitable[list[Reply]]], at_once: int) -> None:
     """Until cancelled. Every batch gets a result, so that nobody waits for ever."""
-    while True:
-        batch = await queue.take_batch()
-        try:
-            replies = await model.reply(batch.questions, batch.attempt)
-            if len(replies) != len(batch.questions):
-                raise TrafficsimError(f"The model gave {len(replies)} replies to {len(batch.questions)} questions.")
-            result = BatchResult(batch.number, tuple(replies))
-        except Exception as error:
-            result = BatchResult(batch.number, error=error)
-        await queue.put_result(result)
+
+    async def work() -> None:
+        while True:
+            batch = await desk.take_batch()
+            try:
+                result = BatchResult(batch.number, counted(await reply(batch), len(batch.questions)))
+            except Exception as error:
+                result = BatchResult(batch.number, error=error)
+            await desk.put_result(batch, result)
+
+    await together(*(work() for _ in range(at_once)))
+
+
+def counted(replies: list[Reply], questions: int) -> tuple[Reply, ...]:
+    if len(replies) != questions:
+        raise TrafficsimError(f"The model gave {len(replies)} replies to {questions} questions.")
+    return tuple(replies)

@@ -17,28 +17,35 @@ class StandIn:
     """`faults` are handlers that take the next requests for completions, one each."""
 
     def __init__(self, owner="vllm", models=("tiny",), key=None):
-        self.owner, self.models, self.key = owner, models, key
+        self.owner, self.models, self.key, self.port = owner, models, key, 0
+        self.refuses = lambda prompt: False
         self.requests, self.faults, self.vocabulary = [], [], {}
         self.gives_logprobs = self.obeys_constraints = True
         self.delay_s = self.under_way = self.most_under_way = 0
 
     def __enter__(self):
-        app = web.Application()
+        app = web.Application(client_max_size=1 << 24)
         app.router.add_route("*", "/{path:.*}", self._handle)
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever)
         self._thread.start()
         self._runner = web.AppRunner(app, shutdown_timeout=0.1)
         self._await(self._runner.setup())
-        self._await(web.TCPSite(self._runner, "127.0.0.1", 0).start())
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self._await(web.TCPSite(self._runner, "127.0.0.1", self.port).start())
+        self.port = self._runner.addresses[0][1]  # entered again, it comes back where it was
+        self.url = f"http://127.0.0.1:{self.port}"
         return self
 
     def _await(self, coroutine):
         asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
 
     def __exit__(self, *exception):
-        self._await(self._runner.cleanup())
+        async def end():
+            await self._runner.cleanup()
+            left = asyncio.all_tasks() - {asyncio.current_task()}
+            await asyncio.gather(*(task for task in left if task.cancel()), return_exceptions=True)
+
+        self._await(end())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
@@ -52,6 +59,8 @@ class StandIn:
             self.requests.append(body)
             if self.faults:
                 return await self.faults.pop(0)(request)
+            if any(map(self.refuses, body.get("prompt") or [body["messages"][-1]["content"]])):
+                return await failing(400, "This model's maximum context length is 1024 tokens.")(request)
             self.under_way += 1
             self.most_under_way = max(self.most_under_way, self.under_way)
             await asyncio.sleep(self.delay_s)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import trafficsim
+from tests.processes import worker
 from tests.scheduler.servers.stand_in import StandIn
 from trafficsim.scheduler.messages import Question
 from trafficsim.scheduler.servers.connect import connect
@@ -87,3 +88,18 @@ def test_a_real_vllm_drives_as_the_same_model_does_embedded():
     assert len(served.keys() & embedded.keys()) > 5
     for question in served.keys() & embedded.keys():
         assert served[question] == pytest.approx(embedded[question], abs=0.1)  # the embedded one is 8-bit
+
+
+@needs_vllm
+@pytest.mark.timeout(1800)
+def test_a_run_through_redis_two_workers_and_a_real_vllm(redis_server):
+    options = ["--server", URL, "--set", "server.concurrency=1"]
+    with worker(redis_server.url, *options), worker(redis_server.url, *options):
+        result = trafficsim.run("crossroads", redis=redis_server.url, settings={"llm.reasons": "common"})
+        (stream,) = redis_server.keys("batches")
+        assert len(redis_server.client.xinfo_consumers(stream, "workers")) == 2
+    summary = result.summary
+    print(json.dumps({key: summary[key] for key in ("success_rate", "ledger", "model")}))
+    assert not summary["partial"] and summary["ledger"]["late"] == summary["ledger"]["invalid"] == 0
+    assert summary["model"]["calls"] > summary["model"]["questions"] > 50
+    assert trafficsim.replay(result.folder).summary["state_hash"] == summary["state_hash"]

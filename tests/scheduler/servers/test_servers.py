@@ -1,12 +1,11 @@
 import json
 import time
-from pathlib import Path
 
 import pytest
 
 import trafficsim
 from tests.scheduler.servers.stand_in import StandIn, failing, hanging, hanging_up, saying
-from trafficsim import InputError, TrafficsimError
+from trafficsim import InputError
 
 
 @pytest.fixture(autouse=True)
@@ -135,23 +134,6 @@ def test_retry_after_is_waited_out(vllm):
     vllm.faults = [busy, busy]
     run(vllm)
     assert asked_at_s[1] - asked_at_s[0] >= 0.3
-
-
-@pytest.mark.parametrize(
-    ("fault", "message"),
-    [
-        (failing(500, "out of\nmemory"), "after 6 tries: HTTP 500: out of memory"),
-        (failing(429, "Quota used up", **{"Retry-After": "86400"}), "completions: HTTP 429: Quota used up"),
-        (failing(400, "maximum context length is 512"), r"\(HTTP 400\): maximum context length is 512"),
-    ],
-)
-def test_a_lasting_fault_ends_the_run_with_one_line_and_is_not_stored(server, fault, message):
-    server.faults = [fault] * 1000
-    with pytest.raises(TrafficsimError, match=message):
-        run(server, out="partial")
-    assert json.loads(Path("partial/summary.json").read_text())["partial"]
-    server.faults = []
-    assert drives_as_the_rule_does(run(server))
 
 
 def test_the_key_comes_from_the_environment_and_is_written_nowhere(monkeypatch, tmp_path):

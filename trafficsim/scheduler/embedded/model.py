@@ -27,11 +27,12 @@ class EmbeddedModel:
 
     batch_size = BATCH_SIZE
     chooses = True
+    is_served = False
 
     def __init__(self, name: str, *, threads: int | None = None, progress: Progress = silent) -> None:
         if threads is not None and threads < 1:
             raise InputError(f"The model {name} needs at least 1 thread, not {threads}.")
-        self._checkpoint = locate(name, progress)
+        self.name, self._checkpoint = name, locate(name, progress)
         self._threads = threads or min(_usable_cores(), MOST_DEFAULT_THREADS)
         self._progress = progress
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="embedded-model")

@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 
-from tokenizers import Tokenizer
-
 from trafficsim.errors import InputError
 from trafficsim.scheduler.embedded.checkpoint import Checkpoint
 from trafficsim.scheduler.embedded.config import unusable
 from trafficsim.scheduler.embedded.predictor import Context
+from trafficsim.scheduler.embedded.tokenizer import load_tokenizer
 from trafficsim.scheduler.embedded.tree import Tokens
+from trafficsim.scheduler.faults import Rejected
 
 LOOSE_TOKENS = 4  # at the end of a prefix, which may merge with the text and so stay out of the trunk
 CUT_CHARACTER = "\N{REPLACEMENT CHARACTER}"
+
+
+class _TooLong(InputError, Rejected):
+    pass
 
 
 class Vocabulary:
@@ -19,7 +23,7 @@ class Vocabulary:
         self._name = checkpoint.name
         self.context_length = checkpoint.config.max_position_embeddings
         try:
-            self._tokenizer = Tokenizer.from_file(checkpoint.tokenizer_file).compile()
+            self._tokenizer = load_tokenizer(checkpoint.tokenizer_file)
         except Exception as error:  # the library raises nothing narrower
             raise unusable(self._name, f"{checkpoint.tokenizer_file} is cut off or damaged ({error})") from error
         if self._tokenizer.get_vocab_size() > checkpoint.config.vocab_size:
@@ -35,7 +39,7 @@ class Vocabulary:
         """The tokens of a whole prompt, which must fit in the model's context."""
         tokens = self._opening + self._plain(text)
         if len(tokens) > self.context_length:
-            raise InputError(
+            raise _TooLong(
                 f"A prompt of {len(tokens)} tokens is too long for the model {self._name}, "
                 f"whose context is {self.context_length} tokens."
             )

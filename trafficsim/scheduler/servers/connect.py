@@ -1,8 +1,6 @@
 """Find out what a server is, so that a wrong URL, key or model fails at the start."""
 
-import asyncio
 import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +9,7 @@ from trafficsim.scheduler.servers.chat import ChatModel
 from trafficsim.scheduler.servers.endpoint import Endpoint
 from trafficsim.scheduler.servers.http import Client, Refused
 from trafficsim.scheduler.servers.vllm import VllmModel
+from trafficsim.scheduler.tasks import run_aside
 
 GREETING_TIMEOUT_S = 5.0
 MODELS_NAMED = 8
@@ -20,11 +19,15 @@ def connect(endpoint: Endpoint) -> VllmModel | ChatModel:
     key = os.environ.get(endpoint.key_variable, "").strip() or None
     if key and not (key.isascii() and key.isprintable()):
         raise InputError(f"The key in {endpoint.key_variable} has characters that no key has.")
-    with ThreadPoolExecutor(1) as thread:  # this thread may already have an event loop
-        owners = thread.submit(asyncio.run, _list_models(endpoint, key)).result()
+    owners = run_aside(_list_models(endpoint, key))
     model = _served_model(endpoint, owners)
     api = endpoint.api if endpoint.api != "auto" else "vllm" if owners.get(model) == "vllm" else "chat"
-    return (VllmModel if api == "vllm" else ChatModel)(replace(endpoint, model=model, api=api), key)
+    return model_at(replace(endpoint, model=model, api=api), key)
+
+
+def model_at(endpoint: Endpoint, key: str | None = None) -> VllmModel | ChatModel:
+    """For an endpoint whose model and API are known. This contacts nothing."""
+    return (VllmModel if endpoint.api == "vllm" else ChatModel)(endpoint, key)
 
 
 async def _list_models(endpoint: Endpoint, key: str | None) -> dict[str, Any]:

@@ -13,6 +13,7 @@ RETRY_TEMPERATURE = 0.7
 class Endpoint:
     url: str  # up to and including /v1
     model: str | None = None  # None for the server's only model
+    pool: str | None = None  # servers that the user says are alike
     api: Literal["auto", "vllm", "chat"] = "auto"
     key_variable: str = "TRAFFICSIM_API_KEY"
     max_tokens: int = 256
@@ -24,9 +25,15 @@ class Endpoint:
 class ServerModel:
     """The half of a `Model` that doesn't depend on the API."""
 
+    is_served = True
+
     def __init__(self, endpoint: Endpoint, key: str | None) -> None:
         self.endpoint = endpoint
         self._client = Client(key, endpoint.timeout_s, endpoint.attempts)
+
+    @property
+    def name(self) -> str:
+        return self.endpoint.model or ""
 
     @property
     def identity(self) -> str:
@@ -34,7 +41,8 @@ class ServerModel:
         endpoint = self.endpoint
         limit = {"max_tokens": endpoint.max_tokens} if endpoint.api == "chat" else {}
         fields = json.dumps(limit | endpoint.extra, sort_keys=True)
-        return f"{endpoint.model} at {endpoint.url} ({endpoint.api} {fields})"
+        place = f"in pool {endpoint.pool}" if endpoint.pool else f"at {endpoint.url}"
+        return f"{endpoint.model} {place} ({endpoint.api} {fields})"
 
     def close(self) -> None:
         """Its connections end with the event loop that it was used on."""
@@ -47,4 +55,4 @@ class ServerModel:
 def token_counts(reply: Any) -> tuple[int, int]:
     """Prompt and completion; 0 where the server doesn't say."""
     usage = reply.get("usage") or {}
-    return int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
+    return max(int(usage.get("prompt_tokens") or 0), 0), max(int(usage.get("completion_tokens") or 0), 0)

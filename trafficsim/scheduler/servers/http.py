@@ -11,10 +11,11 @@ from typing import Any, TypeVar
 import aiohttp
 
 from trafficsim.errors import TrafficsimError
+from trafficsim.scheduler.faults import Denied, Rejected, Unreachable, one_line
 
 FIRST_PAUSE_S = 0.5
 LONGEST_PAUSE_S = 120.0
-LONGEST_MESSAGE = 300
+ABOUT_THE_PROMPT = (400, 413, 422)
 Parsed = TypeVar("Parsed")
 
 
@@ -24,6 +25,14 @@ class Refused(TrafficsimError):
     def __init__(self, url: str, status: int, message: str) -> None:
         super().__init__(f"{url} refused the request (HTTP {status}): {message}")
         self.status, self.message = status, message
+
+
+class _PromptRefused(Refused, Rejected):
+    pass
+
+
+class _CallerRefused(Refused, Denied):
+    pass
 
 
 class _Passing(Exception):
@@ -51,7 +60,7 @@ class Client:
                 pause_s = FIRST_PAUSE_S * 2 ** (attempt - 1) if fault.pause_s is None else fault.pause_s
                 if attempt == self._attempts or (fault.pause_s or 0) > LONGEST_PAUSE_S:
                     tries = f", after {attempt} tries" if attempt > 1 else ""
-                    raise TrafficsimError(f"No answer from {url}{tries}: {fault}") from None
+                    raise Unreachable(f"No answer from {url}{tries}: {fault}", fault.pause_s) from None
             await asyncio.sleep(min(pause_s, LONGEST_PAUSE_S))
             attempt += 1
 
@@ -69,10 +78,11 @@ class Client:
             cause = f"HTTP {response.status}: {self._message(text)}"
             raise _Passing(cause, _pause_s(response.headers.get("Retry-After", "")))
         if response.status != 200:
-            raise Refused(url, response.status, self._message(text))
+            kind = _PromptRefused if response.status in ABOUT_THE_PROMPT else _CallerRefused
+            raise kind(url, response.status, self._message(text))
         try:
             return parse(json.loads(text))
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
             raise _Passing(f"its reply isn't what this API sends: {self._one_line(text)}") from None
 
     def _connected(self) -> aiohttp.ClientSession:
@@ -94,7 +104,7 @@ class Client:
 
     def _one_line(self, text: str) -> str:
         """Some servers quote the key back."""
-        return " ".join((text.replace(self._key, "[key]") if self._key else text).split())[:LONGEST_MESSAGE]
+        return one_line(text.replace(self._key, "[key]") if self._key else text)
 
 
 async def _keep_open(session: aiohttp.ClientSession) -> None:

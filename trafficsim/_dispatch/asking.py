@@ -1,0 +1,149 @@
+"""A model's answers, which take time."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from trafficsim._dispatch.base import Dispatcher
+from trafficsim.engine.codes import Urgency
+from trafficsim.engine.engine import Engine
+from trafficsim.policies.choices import NO_ANSWER, Choice, choices_of, sightings
+from trafficsim.policies.function import FunctionDriver
+from trafficsim.policies.llm import Inquiry, LlmDriver
+from trafficsim.results.journal import Journal
+
+LAST_CALLS_S = 10.0  # a realtime run waits this long for replies that it has already paid for
+HOLDS_UP_THE_CITY = 1 << 40  # counts as this many vehicles waiting
+
+
+class _ModelDispatcher(Dispatcher):
+    def __init__(self, engine: Engine, journal: Journal, fallback: FunctionDriver, llm: LlmDriver, waits: bool) -> None:
+        """If it `waits`, the city stands still while an answer is due, unless the model can't be reached."""
+        super().__init__(engine, journal, fallback)
+        self._llm, self._waits = llm, waits
+
+    def _drop(self, inquiries: Collection[Inquiry]) -> None:
+        self._llm.withdraw(inquiries)
+        self._llm.post.wait_until_quiet(LAST_CALLS_S)
+
+    def _wait_for(self, inquiries: list[Inquiry]) -> None:
+        while inquiries:
+            if inquiries[-1].choice != NO_ANSWER:
+                inquiries.pop()
+            else:
+                self._take(self._llm.changes(wait=True))
+
+    def _take(self, changed: list[Inquiry]) -> None:
+        """Hear of answers."""
+
+
+class SharedDispatcher(_ModelDispatcher):
+    """Each situation is asked once, and its answer goes in the table for everyone."""
+
+    def __init__(self, engine: Engine, journal: Journal, fallback: FunctionDriver, llm: LlmDriver, waits: bool) -> None:
+        super().__init__(engine, journal, fallback, llm, waits)
+        self._unwanted = np.zeros(0, np.int64)  # entries that only vehicles between decisions have been in
+        self._open: dict[Inquiry, int] = {}  # with its entry
+
+    def land(self) -> None:
+        if self._open:
+            if not self._waits:
+                waiting = self._engine.table.entries["waiting"][list(self._open.values())]
+                for inquiry, count in zip(self._open, waiting.tolist(), strict=True):
+                    self._llm.hurry(inquiry, count)
+            self._take(self._llm.changes())
+
+    def finish(self) -> None:
+        """A clock that waits gets all that it asked for, so that the next run finds it stored."""
+        if self._waits:
+            self._wait_for(list(self._open))
+        if self._open:
+            self._drop(self._open)
+
+    @property
+    def unanswered(self) -> int:
+        return len({inquiry.description for inquiry in self._open})
+
+    def _decide(self, new: slice) -> None:
+        table, timed, asked = self._engine.table, self._engine.rules.timed, np.arange(new.start, new.stop)
+        if timed:
+            unasked = np.concatenate([self._unwanted, asked])
+            wanted = table.entries["urgency"][unasked] != Urgency.NONE
+            asked, self._unwanted = unasked[wanted], unasked[~wanted]
+        entries, fallbacks = table.entries[asked], choices_of(table.fallbacks[asked])
+        inquiries = map(self._llm.ask, sightings(entries), fallbacks, entries["waiting"].tolist())
+        self._open.update(zip(inquiries, asked.tolist(), strict=True))
+        self._take(self._llm.changes())
+        if self._waits and self._open:
+            self._wait_for(self._due() if timed else list(self._open))
+
+    def _due(self) -> list[Inquiry]:
+        urgencies = self._engine.table.entries["urgency"][list(self._open.values())].tolist()
+        due = [inquiry for inquiry, urgency in zip(self._open, urgencies, strict=True) if urgency == Urgency.DUE]
+        for inquiry in due:
+            self._llm.hurry(inquiry, inquiry.waiting | HOLDS_UP_THE_CITY)
+        return due
+
+    def _take(self, changed: list[Inquiry]) -> None:
+        if changed := list(dict.fromkeys(changed)):
+            entries = [self._open.pop(inquiry) if inquiry.is_settled else self._open[inquiry] for inquiry in changed]
+            self._journal.land(np.array(entries), [inquiry.choice for inquiry in changed])
+
+
+@dataclass
+class _Stay:
+    """One vehicle's time in one situation."""
+
+    since: tuple[int, int]  # the entry, and the tick when it came into it
+    inquiry: Inquiry | None = None
+    choice: Choice | None = None  # its latest answer here
+
+
+class OwnDispatcher(_ModelDispatcher):
+    """With the cache off, each vehicle asks for itself, one question at a time."""
+
+    def __init__(self, engine: Engine, journal: Journal, fallback: FunctionDriver, llm: LlmDriver, waits: bool) -> None:
+        super().__init__(engine, journal, fallback, llm, waits)
+        self._stays: dict[int, _Stay] = {}  # by trip
+
+    def finish(self) -> None:
+        self._drop([stay.inquiry for stay in self._stays.values() if stay.inquiry])
+
+    @property
+    def unanswered(self) -> int:
+        return sum(bool(stay.inquiry and not stay.inquiry.is_settled) for stay in self._stays.values())
+
+    def _decide(self, new: slice) -> None:
+        engine = self._engine
+        self._ask()
+        due = [self._stays[trip] for trip in engine.bodies["trip"][engine.deciding_slots()].tolist()]
+        self._llm.changes()
+        if self._waits:
+            self._wait_for([stay.inquiry for stay in due if stay.inquiry])
+        places: dict[Choice, int] = {}
+        which = [places.setdefault(_use(stay), len(places)) for stay in due]
+        if due:
+            self._journal.order(list(places), np.array(which))
+
+    def _ask(self) -> None:
+        engine, table, earlier = self._engine, self._engine.table, self._stays
+        cars = engine.bodies[engine.deciding_slots(Urgency.WANTED)]
+        entries, ticks = cars["entry"], engine.routes.trips["entered_tick"][cars["trip"]]
+        seen = zip(sightings(table.entries[entries]), choices_of(table.fallbacks[entries]), strict=True)
+        self._stays = {}
+        for trip, entry, tick, asking in zip(
+            cars["trip"].tolist(), entries.tolist(), ticks.tolist(), seen, strict=True
+        ):
+            has_stayed = trip in earlier and earlier[trip].since == (entry, tick)
+            stay = self._stays[trip] = earlier.pop(trip) if has_stayed else _Stay((entry, tick))
+            stay.inquiry = stay.inquiry or self._llm.ask(*asking)
+        self._llm.withdraw(stay.inquiry for stay in earlier.values() if stay.inquiry)
+
+
+def _use(stay: _Stay) -> Choice:
+    assert stay.inquiry
+    latest = stay.inquiry.choice
+    if stay.inquiry.is_settled:
+        stay.choice, stay.inquiry = latest, None
+    return stay.choice or latest

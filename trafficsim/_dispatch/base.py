@@ -1,0 +1,34 @@
+"""What the loop needs of a dispatcher."""
+
+from trafficsim.engine.engine import Engine
+from trafficsim.policies.choices import sightings
+from trafficsim.policies.function import FunctionDriver
+from trafficsim.results.journal import Journal
+
+
+class Dispatcher:
+    """Everything that it tells the engine, it tells through the journal."""
+
+    def __init__(self, engine: Engine, journal: Journal, fallback: FunctionDriver) -> None:
+        self._engine, self._journal, self._fallback = engine, journal, fallback
+
+    def land(self) -> None:
+        """Between ticks: take in what has come since."""
+
+    def answer(self) -> None:
+        """Mid-tick, when the engine asks."""
+        table, new = self._engine.table, self._engine.unanswered
+        if new.stop > new.start:
+            table.fallbacks[new] = self._fallback.answer(sightings(table.entries[new]))
+        self._decide(new)
+
+    def finish(self) -> None:
+        """After the last tick."""
+
+    @property
+    def unanswered(self) -> int:
+        """The questions for which it is still waiting."""
+        return 0
+
+    def _decide(self, new: slice) -> None:
+        raise NotImplementedError

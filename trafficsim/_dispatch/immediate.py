@@ -1,0 +1,36 @@
+"""Drivers that answer at once. Any delay is the engine's doing."""
+
+import numpy as np
+
+from trafficsim._dispatch.base import Dispatcher
+from trafficsim.engine.codes import Action, Source
+from trafficsim.engine.engine import Engine
+from trafficsim.policies.choices import Choice, sightings
+from trafficsim.policies.fleet import Fleet, FleetDriver
+from trafficsim.policies.function import FunctionDriver
+from trafficsim.results.journal import Journal
+
+_EACH_ACTION = [Choice(action, Source.DRIVER) for action in Action]
+
+
+class FunctionDispatcher(Dispatcher):
+    def __init__(self, engine: Engine, journal: Journal, fallback: FunctionDriver, driver: FunctionDriver) -> None:
+        super().__init__(engine, journal, fallback)
+        self._driver = driver
+
+    def _decide(self, new: slice) -> None:
+        choices = self._driver.answer(sightings(self._engine.table.entries[new]))
+        self._journal.land(np.arange(new.start, new.stop), choices)
+
+
+class FleetDispatcher(Dispatcher):
+    def __init__(self, engine: Engine, journal: Journal, fallback: FunctionDriver, driver: FleetDriver) -> None:
+        super().__init__(engine, journal, fallback)
+        self._driver = driver
+
+    def _decide(self, new: slice) -> None:
+        engine, slots = self._engine, self._engine.deciding_slots()
+        if len(slots):
+            cars = engine.bodies[slots]
+            fleet = Fleet(engine.tick, cars["trip"], engine.table.entries["situation"][cars["entry"]])
+            self._journal.order(_EACH_ACTION, self._driver.actions(fleet))

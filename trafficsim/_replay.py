@@ -1,0 +1,132 @@
+"""A run again, from its folder alone. No driver, model or user's code takes part."""
+
+import heapq
+import logging
+import os
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from trafficsim._paths import user_path
+from trafficsim._progress import Progress, silent
+from trafficsim.engine.codes import UNANSWERED
+from trafficsim.engine.engine import REVISION
+from trafficsim.engine.state import CHOICE
+from trafficsim.errors import TrafficsimError
+from trafficsim.policies.choices import Choice, sightings
+from trafficsim.results.folder_reader import read_scenario, read_summary
+from trafficsim.results.journal_reader import JournalReader
+from trafficsim.results.metrics import scores
+from trafficsim.results.provenance import package_versions
+from trafficsim.results.record import Timing
+from trafficsim.scenarios.assembly import Assembly, compile_engine
+from trafficsim.simulation import COMPILING, ticks_at_once
+
+REPLAYING = "Replaying"
+log = logging.getLogger("trafficsim")
+
+
+class Replay:
+    def __init__(self, folder: str | os.PathLike[str], progress: Progress = silent) -> None:
+        self.folder, self._progress, self._timing = user_path(folder), progress, Timing()
+        with self._timing.add("setup_s"):
+            self.recorded = read_summary(self.folder)
+            self.scenario, self._journal = read_scenario(self.folder), JournalReader(self.folder)
+            assembly = Assembly.of(self.scenario)
+        with self._timing.add("compile_s"):
+            progress(COMPILING, 0, None)
+            compile_engine()
+            progress(COMPILING, 1, 1)
+        with self._timing.add("setup_s"):
+            self.engine = assembly.engine(self._journal.options)
+        self._orders = self._journal.orders()
+        self._landings: list[tuple[int, int, int, Choice]] = []  # a heap by tick, then by the journal's order
+        self._order = count()
+
+    def run(self) -> dict[str, Any]:
+        """The run's summary, with every score worked out afresh. Raises unless the state hash is the same."""
+        with self._timing.add("loop_s"):
+            self.advance(self.recorded["simulated_s"])
+        if (found := self.engine.state_hash()) != self.recorded["state_hash"]:
+            raise self._difference(f"it ends with the state hash {found}, not {self.recorded['state_hash']}")
+        if self.recorded["engine_revision"] != REVISION:
+            log.warning("%s This run didn't meet the difference.", self._other_engine())
+        nothing_asked = dict.fromkeys(("calls", "prompt_tokens", "completion_tokens", "unreadable_replies"), 0)
+        nothing_paid = dict.fromkeys(("money", "latency_s", "answers_per_s", "audit"))
+        return {
+            **self.recorded,
+            "state_hash": found,
+            **scores(self.engine, self.scenario.metrics),
+            "model": self.recorded["model"] | nothing_asked | nothing_paid,
+            "timing": self._timing.report(self.engine),
+        }
+
+    def advance(self, until_tick: int) -> None:
+        engine = self.engine
+        until_tick = min(until_tick, self.recorded["simulated_s"], self.scenario.duration_s)
+        while engine.tick < until_tick:
+            self._land()
+            next_landing = self._landings[0][0] if self._landings else until_tick
+            if not engine.advance(min(until_tick, next_landing, engine.tick + ticks_at_once(engine))):
+                self._meet_situations()
+                self._land()
+                if engine.rules.per_vehicle:
+                    self._give_orders()
+                engine.mark_answered()
+            self._progress(REPLAYING, engine.tick, until_tick)
+
+    def _meet_situations(self) -> None:
+        engine, new = self.engine, self.engine.unanswered
+        for entry, sighting in enumerate(sightings(engine.table.entries[new]), start=new.start):
+            recorded = self._journal.find(sighting)
+            if recorded is None or recorded.fallback.choice().action == UNANSWERED:
+                raise self._difference(f"at {engine.tick:,} s it meets a situation that the run never met")
+            engine.table.fallbacks[entry] = recorded.fallback.choice()
+            for landing in recorded.answers:
+                heapq.heappush(self._landings, (landing.tick, next(self._order), entry, landing.choice()))
+            if not (engine.rules.timed or engine.rules.per_vehicle) and not _answers_at(recorded.answers, engine.tick):
+                raise self._difference(f"at {engine.tick:,} s it needs an answer that the run didn't have")
+
+    def _land(self) -> None:
+        while self._landings and self._landings[0][0] <= self.engine.tick:
+            _, _, entry, choice = heapq.heappop(self._landings)
+            self.engine.table.answers[entry] = choice
+
+    def _give_orders(self) -> None:
+        engine, slots = self.engine, self.engine.deciding_slots()
+        if not len(slots):
+            return
+        orders = next(self._orders, None)
+        places = orders.places(len(slots)) if orders and orders.tick == engine.tick else None
+        if orders is None or places is None:
+            raise self._difference(f"at {engine.tick:,} s it has other vehicles to give orders to")
+        choices = np.array([each.choice() for each in orders.choices], CHOICE)
+        engine.traffic.orders[slots[np.argsort(engine.bodies["trip"][slots])]] = choices[places]
+
+    def _difference(self, symptom: str) -> TrafficsimError:
+        made_with, here = self.recorded["packages"], package_versions()
+        others = [
+            f"{name} {made_with[name]} (here {here.get(name)})"
+            for name in made_with
+            if made_with[name] != here.get(name)
+        ]
+        if self.recorded["engine_revision"] != REVISION:
+            cause = f"{self._other_engine()} Install that release to replay it."
+        else:
+            cause = (
+                f"It was made by trafficsim {self.recorded['version']}, whose engine should behave as this one does. "
+            )
+            cause += "Its files may have been changed"
+            cause += f", or it may matter that it had {', '.join(others)}." if others else "."
+        return TrafficsimError(f"The replay of {self.folder} differs from the run: {symptom}. {cause}")
+
+    def _other_engine(self) -> str:
+        return (
+            f"The run was made by trafficsim {self.recorded['version']}, whose engine behaves differently: "
+            f"it is revision {self.recorded['engine_revision']}, and this is {REVISION}."
+        )
+
+
+def _answers_at(landings: list[Any], tick: int) -> bool:
+    return any(each.tick <= tick for each in landings) and all(each.choice().action != UNANSWERED for each in landings)

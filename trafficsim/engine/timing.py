@@ -1,0 +1,73 @@
+"""When a vehicle gets its driver's answer, and what it does until then. Lockstep, every tick, needs none of this."""
+
+from trafficsim.engine.codes import UNANSWERED, Action, Source, Urgency, WhileLate
+from trafficsim.engine.facts import MASK
+from trafficsim.engine.kernel import Record, kernel, phase
+from trafficsim.engine.state import Routes, Rules, Table, Traffic
+
+EASING_MPS2 = 1.0
+CRAWL_MPS = 2.0
+
+
+@phase
+def note_urgency(traffic: Traffic, routes: Routes, table: Table, rules: Rules) -> None:
+    """Python hears of it when an entry with no answer is first wanted, and when it is first due."""
+    clock = traffic.clock[0]
+    for index in range(clock.deciders):
+        slot = traffic.deciders[index]
+        car = traffic.bodies[slot]
+        trip, entry = routes.trips[car.trip], table.entries[car.entry]
+        unanswered = table.answers[car.entry].action == UNANSWERED
+        if trip.entry != car.entry or trip.seen_tick != clock.tick - 1:
+            trip.entry, trip.entered_tick = car.entry, clock.tick
+            entry.waiting += unanswered and car.entry < clock.answered
+        trip.seen_tick = clock.tick
+        urgency = Urgency.NONE.value
+        if clock.tick >= trip.next_ask_tick:
+            has_waited = clock.tick - trip.entered_tick >= rules.delay_ticks
+            urgency = Urgency.DUE.value if has_waited else Urgency.WANTED.value
+        traffic.plans.urgency[slot] = urgency
+        if unanswered and urgency > entry.urgency:
+            entry.urgency, clock.asking = urgency, True
+
+
+@phase
+def settle_orders(traffic: Traffic, routes: Routes, table: Table, rules: Rules) -> None:
+    """An answer is only ever taken from the situation that the vehicle is in now."""
+    clock = traffic.clock[0]
+    for index in range(clock.deciders):
+        slot = traffic.deciders[index]
+        car, order, urgency = traffic.bodies[slot], traffic.orders[slot], traffic.plans.urgency[slot]
+        trip = routes.trips[car.trip]
+        if not rules.per_vehicle:
+            traffic.orders[slot] = table.answers[car.entry]
+        if urgency == Urgency.DUE and order.action != UNANSWERED:
+            trip.next_ask_tick = clock.tick + rules.decision_interval
+            table.entries[car.entry].decisions += 1
+            continue
+        _hold(order, car, trip, traffic.plans.situation[slot])
+        if urgency != Urgency.NONE:
+            if rules.while_late == WhileLate.FALLBACK:
+                traffic.orders[slot] = table.fallbacks[car.entry]
+            elif rules.while_late == WhileLate.SLOW and not (
+                table.entries[car.entry].banned or car.until_tick > clock.tick
+            ):
+                _slow(traffic, slot)
+            order.source = Source.LATE
+
+
+@kernel
+def _hold(order: Record, car: Record, trip: Record, situation: int) -> None:
+    """A lane change happens once, and a turn is held only at its junction."""
+    turning = (car.action == Action.LEFT or car.action == Action.RIGHT) and situation & MASK.kind != 0
+    order.action = car.action if turning or car.action == Action.STOP else Action.FORWARD.value
+    order.source, order.quote = car.source, trip.quote
+
+
+@kernel
+def _slow(traffic: Traffic, slot: int) -> None:
+    order, plans = traffic.orders[slot], traffic.plans
+    order.action = Action.STOP.value if plans.situation[slot] & MASK.kind else Action.FORWARD.value
+    order.quote = 0
+    eased_mps = max(traffic.bodies[slot].speed_mps - EASING_MPS2, CRAWL_MPS)
+    plans.speed_mps[slot] = min(plans.speed_mps[slot], eased_mps)

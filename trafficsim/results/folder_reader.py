@@ -1,0 +1,86 @@
+"""Opening a run folder."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from trafficsim._files import read_text, validate
+from trafficsim.errors import InputError
+from trafficsim.results.folder import SCENARIO_FILE, SUMMARY_FILE
+from trafficsim.results.record import DEMAND_FILE, FORMAT
+from trafficsim.scenarios.loading import load_scenario
+from trafficsim.scenarios.schema import Scenario
+
+
+class _Part(BaseModel):
+    """The keys that a replay reads or shows, rather than works out."""
+
+    model_config = ConfigDict(strict=True)
+
+
+class _Banned(_Part):
+    facts: str
+    question: str | None
+
+
+class _Watchdog(_Part):
+    handovers: int
+    situations: list[_Banned]
+
+
+class _Clock(_Part):
+    mode: str
+    delay_ticks: int
+    while_late: str
+    missed_deadlines: int | None
+
+
+class _Model(_Part):
+    name: str | None
+    wording: str | None
+    questions: int
+    cache_hit_rate: float | None
+
+
+class _Summary(_Part):
+    warnings: list[str]
+    version: str
+    engine_revision: int
+    packages: dict[str, str | None]
+    scenario: str
+    driver: str
+    seed: int
+    simulated_s: int = Field(ge=0)
+    state_hash: str
+    watchdog: _Watchdog
+    clock: _Clock
+    model: _Model
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    path = folder / SUMMARY_FILE
+    if not folder.is_dir():
+        raise InputError(f"There is no run folder {folder}.")
+    if not path.exists():
+        raise InputError(f"{folder} has no {SUMMARY_FILE}, so it isn't a run folder, or its run was killed.")
+    try:
+        summary = json.loads(read_text(path, "the summary"))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is cut off or damaged ({error}).") from None
+    if not isinstance(summary, dict) or not isinstance(summary.get("format"), int):
+        raise InputError(f"{path} isn't a run's summary.")
+    if summary["format"] > FORMAT:
+        raise InputError(f"{folder} has format {summary['format']}, from trafficsim {summary.get('version')}. Upgrade.")
+    validate(_Summary, summary, lambda place: str(path))
+    return summary
+
+
+def read_scenario(folder: Path) -> Scenario:
+    """Wherever it says that its trips are, they come from the folder's own copy."""
+    scenario = load_scenario(folder / SCENARIO_FILE, {})
+    if scenario.demand.trips is None:
+        return scenario
+    demand = scenario.demand.model_copy(update={"trips": str(folder / DEMAND_FILE)})
+    return scenario.model_copy(update={"demand": demand})

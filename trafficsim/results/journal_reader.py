@@ -1,0 +1,115 @@
+"""Reading a run folder's journal, as data and nothing more."""
+
+import base64
+import json
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError, field_validator
+
+from trafficsim._files import Table, dotted
+from trafficsim.engine.codes import ACTION_COUNT, ACTIONS, NOTHING, UNANSWERED, Source, names
+from trafficsim.engine.facts import QUOTE_BITS
+from trafficsim.engine.kernel import Array
+from trafficsim.errors import InputError
+from trafficsim.policies.choices import Choice, Sighting
+from trafficsim.results.journal import FORMAT, JOURNAL_FILE, ORDERS_FILE, PLACE_TYPE, sighting_fields
+from trafficsim.scenarios.assembly import EngineOptions
+
+Line = TypeVar("Line", bound=BaseModel)
+
+
+class _Choice(Table):
+    source: str
+    action: str | None = None
+    cumulative: Annotated[list[float], Field(min_length=ACTION_COUNT, max_length=ACTION_COUNT)] | None = None
+    quote: int = Field(default=0, ge=0, lt=1 << QUOTE_BITS)
+
+    @field_validator("source", "action")
+    @classmethod
+    def _is_known(cls, word: str, info: Any) -> str:
+        if word not in (ACTIONS if info.field_name == "action" else names(Source)):
+            raise ValueError(f"{word!r} isn't known")
+        return word
+
+    def choice(self) -> Choice:
+        source = names(Source).index(self.source)
+        if self.cumulative:
+            return Choice(NOTHING, source, tuple(self.cumulative), self.quote)
+        return Choice(ACTIONS.index(self.action) if self.action else UNANSWERED, source, quote=self.quote)
+
+
+class Landing(_Choice):
+    tick: int = Field(ge=0)
+
+
+class Recorded(Table):
+    situation: dict[str, Any]
+    fallback: _Choice
+    answers: list[Landing]
+
+
+class Orders(Table):
+    tick: int = Field(ge=0)
+    choices: list[_Choice]
+    vehicles: str
+
+    def places(self, vehicles: int) -> Array | None:
+        """Each vehicle's place in `choices`, by rising trip. None if they aren't for this many."""
+        size = vehicles * np.dtype(PLACE_TYPE).itemsize
+        try:
+            data = zlib.decompressobj().decompress(base64.b64decode(self.vehicles), size + 1)
+        except (ValueError, zlib.error):
+            return None
+        places = np.frombuffer(data, PLACE_TYPE) if len(data) == size else None
+        return places if places is not None and places.max(initial=0) < len(self.choices) else None
+
+
+class _Header(BaseModel):
+    format: int
+    engine: EngineOptions
+
+
+class JournalReader:
+    def __init__(self, folder: Path) -> None:
+        self._folder, path = folder, folder / JOURNAL_FILE
+        lines = _lines(path)
+        header = _parse(_Header, path, *next(lines, (1, b"")))
+        if header.format > FORMAT:
+            raise InputError(f"{path} has format {header.format}, from a newer trafficsim.")
+        self.options = header.engine
+        rows = (_parse(Recorded, path, *line) for line in lines)
+        self._situations = {_key(row.situation): row for row in rows}
+
+    def find(self, sighting: Sighting) -> Recorded | None:
+        return self._situations.get(_key(sighting_fields(sighting)))
+
+    def orders(self) -> Iterator[Orders]:
+        path = self._folder / ORDERS_FILE
+        return (_parse(Orders, path, *line) for line in (_lines(path) if path.exists() else ()))
+
+
+def _key(fields: dict[str, Any]) -> str:
+    return json.dumps(fields, sort_keys=True)
+
+
+def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    try:
+        with path.open("rb") as file:
+            for number, line in enumerate(file, start=1):
+                if line := line.removeprefix(b"\xef\xbb\xbf").strip():
+                    yield number, line
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}.") from error
+
+
+def _parse(shape: type[Line], path: Path, number: int, line: bytes) -> Line:
+    try:
+        return shape.model_validate_json(line)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = f"{dotted(problem['loc'])}: " if problem["loc"] else ""
+        raise InputError(f"{path}, line {number}, is cut off or damaged ({place}{problem['msg']}).") from None

@@ -1,0 +1,87 @@
+"""Which workers are alive, and what they serve."""
+
+import asyncio
+import socket
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from trafficsim.errors import TrafficsimError
+from trafficsim.scheduler.faults import one_line
+from trafficsim.scheduler.messages import BATCH_SIZE, Model, Question, Terms
+from trafficsim.scheduler.servers.connect import model_at
+from trafficsim.scheduler.servers.endpoint import Endpoint, ServerModel
+from trafficsim.scheduler.streams import keys, wire
+from trafficsim.scheduler.streams.link import Link
+from trafficsim.scheduler.tasks import run_aside
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What a worker says of itself."""
+
+    name: str  # its model's
+    identity: str
+    at_once: Annotated[int, Field(ge=1, le=1000)]
+    host: str
+    endpoint: Endpoint | None  # None for an embedded model
+
+    @classmethod
+    def of(cls, model: Model, at_once: int) -> "Profile":
+        endpoint = model.endpoint if isinstance(model, ServerModel) else None
+        return cls(model.name, model.identity, at_once, socket.gethostname(), endpoint)
+
+    def terms(self) -> Terms:
+        return model_at(self.endpoint) if self.endpoint else _EmbeddedTerms(self.identity)
+
+
+@dataclass
+class _EmbeddedTerms:
+    identity: str
+    batch_size = BATCH_SIZE
+    chooses = True
+    is_served = False
+    most_tokens = staticmethod(Question.most_tokens)
+    likely_tokens = staticmethod(Question.likely_tokens)
+
+
+async def living_workers(redis: Any) -> dict[str, Profile]:
+    """Those that have fallen silent are struck off."""
+    listed = {name.decode(errors="replace"): (name, data) for name, data in (await redis.hgetall(keys.WORKERS)).items()}
+    signs = await redis.mget([keys.worker_alive(worker) for worker in listed]) if listed else []
+    living = {}
+    for (worker, (field, data)), alive in zip(listed.items(), signs, strict=True):
+        try:
+            if not alive:
+                raise wire.Malformed
+            living[worker] = wire.unpack(Profile, data)
+        except wire.Malformed:
+            await redis.hdel(keys.WORKERS, field)
+    return living
+
+
+def find_workers(link: Link, suits: Callable[[Profile], bool], wanted: str, wait_s: float) -> list[Profile]:
+    """Those that suit, once there is one. `wanted` says in words which do."""
+
+    async def look() -> tuple[list[Profile], list[Profile]]:
+        async with link.first_contact() as redis:
+            until_s = time.monotonic() + wait_s
+            while True:
+                living = list((await living_workers(redis)).values())
+                if (suitable := list(filter(suits, living))) or time.monotonic() >= until_s:
+                    return suitable, living
+                await asyncio.sleep(0.1)
+
+    suitable, living = run_aside(look())
+    if not living:
+        raise TrafficsimError(f"No worker is serving {link}. Start one with: trafficsim worker --redis {link}")
+    if not suitable:
+        raise TrafficsimError(f"No worker at {link} has {wanted}. They serve {served(living)}.")
+    return suitable
+
+
+def served(workers: list[Profile]) -> str:
+    return "; ".join(sorted({one_line(worker.identity) for worker in workers}))

@@ -1,0 +1,118 @@
+"""Replies kept in Redis, so that runs don't each pay for a question, even when they ask it at the same time."""
+
+import asyncio
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+from trafficsim.scheduler.messages import Batch, Model, Question, Reply
+from trafficsim.scheduler.streams import keys, wire
+from trafficsim.scheduler.streams.link import FAULTS, Link
+from trafficsim.scheduler.worker import counted
+
+MOST_REPLIES = 200_000  # for each model; about 50 MB
+KEPT_S = 7 * 24 * 3600
+POLL_S = 0.05
+_YOURS, _TAKEN = 1, 0
+
+_NOW = "local time = redis.call('TIME') local now_ms = time[1] * 1000 + math.floor(time[2] / 1000)"
+# For each field: its reply, or else whether the caller is now the one to ask for it.
+_CLAIM = f"""{_NOW}
+redis.call('ZREMRANGEBYSCORE', KEYS[2], '-inf', now_ms)
+local found = {{}}
+for i = 2, #ARGV do
+    found[i - 1] = redis.call('HGET', KEYS[1], ARGV[i]) or redis.call('ZADD', KEYS[2], 'NX', now_ms + ARGV[1], ARGV[i])
+end
+redis.call('EXPIRE', KEYS[2], {keys.UNUSED_S})
+return found
+"""
+_RENEW = f"""{_NOW}
+for i = 2, #ARGV do redis.call('ZADD', KEYS[1], 'XX', now_ms + ARGV[1], ARGV[i]) end
+redis.call('EXPIRE', KEYS[1], {keys.UNUSED_S})
+"""
+# For each field and reply: 0 if it was stored, or else the reply that came first.
+_KEEP = f"""
+local earlier = {{}}
+for i = 2, #ARGV, 2 do
+    earlier[i / 2] = redis.call('HGET', KEYS[1], ARGV[i]) or 0
+    if earlier[i / 2] == 0 then
+        redis.call('HSET', KEYS[1], ARGV[i], ARGV[i + 1])
+        if redis.call('RPUSH', KEYS[2], ARGV[i]) > tonumber(ARGV[1]) then
+            redis.call('HDEL', KEYS[1], redis.call('LPOP', KEYS[2]))
+        end
+    end
+    redis.call('ZREM', KEYS[3], ARGV[i])
+end
+redis.call('EXPIRE', KEYS[1], {KEPT_S})
+redis.call('EXPIRE', KEYS[2], {KEPT_S})
+return earlier
+"""
+
+
+class SharedReplies:
+    """Without Redis it still replies: sharing only saves calls."""
+
+    def __init__(self, redis: Any, link: Link, model: Model) -> None:
+        self._redis, self._link, self._model, self._keys = redis, link, model, keys.model_keys(model.identity)
+        self._claim, self._renew, self._keep = map(redis.register_script, (_CLAIM, _RENEW, _KEEP))
+        self._asking: Counter[bytes] = Counter()
+
+    async def reply(self, batch: Batch) -> list[Reply]:
+        if not batch.shared:
+            return await self._model.reply(batch.questions, batch.attempt)
+        fields = [wire.reply_field(question, batch.attempt) for question in batch.questions]
+        wanted, replies = dict(zip(fields, batch.questions, strict=True)), {}
+        while wanted:
+            mine = {}
+            for (field, question), found in zip(wanted.items(), await self._look_up(list(wanted)), strict=True):
+                if isinstance(found, bytes) and (reply := await self._read(field, question, found)):
+                    replies[field] = reply
+                elif found != _TAKEN:
+                    mine[field] = question
+            replies |= await self._ask(mine, batch.attempt) if mine else {}
+            wanted = {field: question for field, question in wanted.items() if field not in replies}
+            if wanted and not mine:
+                await asyncio.sleep(POLL_S)
+        return [replies[field] for field in fields]
+
+    async def renew(self) -> None:
+        """Tell other workers that these questions are still being asked."""
+        if self._asking:
+            await self._renew([self._keys.asking], [self._link.dead_after_ms, *self._asking])
+
+    async def _look_up(self, fields: list[bytes]) -> list[bytes | int]:
+        try:
+            return list(await self._claim([self._keys.replies, self._keys.asking], [self._link.dead_after_ms, *fields]))
+        except FAULTS:
+            return [_YOURS] * len(fields)
+
+    async def _read(self, field: bytes, question: Question, data: bytes) -> Reply | None:
+        try:
+            return wire.unpack_reply(question, data)
+        except wire.Malformed:
+            with suppress(*FAULTS):
+                await self._redis.hdel(self._keys.replies, field)
+            return None
+
+    async def _ask(self, questions: dict[bytes, Question], attempt: int) -> dict[bytes, Reply]:
+        claimed = Counter(questions.keys())
+        self._asking += claimed
+        try:
+            given = counted(await self._model.reply(list(questions.values()), attempt), len(questions))
+        except Exception:
+            with suppress(*FAULTS):
+                await self._redis.zrem(self._keys.asking, *questions)
+            raise
+        finally:
+            self._asking -= claimed
+        replies = dict(zip(questions, given, strict=True))
+        pairs = [part for field, reply in replies.items() for part in (field, wire.pack_reply(reply))]
+        with suppress(*FAULTS, wire.Malformed):
+            names = [self._keys.replies, self._keys.reply_order, self._keys.asking]
+            for (field, question), first in zip(
+                questions.items(), await self._keep(names, [MOST_REPLIES, *pairs]), strict=True
+            ):
+                if first:  # the first answer wins, but this call was still paid for
+                    kept, paid = wire.unpack_reply(question, first), replies[field]
+                    replies[field] = Reply(kept.text, kept.probabilities, paid.prompt_tokens, paid.completion_tokens)
+        return replies

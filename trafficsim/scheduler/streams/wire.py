@@ -1,0 +1,151 @@
+"""Messages as msgpack. Anybody could have written what we read, so all of it is checked."""
+
+import hashlib
+import math
+from collections.abc import Hashable
+from functools import cache
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, cast
+
+import msgpack
+from pydantic import Field, TypeAdapter
+
+from trafficsim.errors import TrafficsimError
+from trafficsim.scheduler.faults import Denied, Rejected, Unreachable, one_line
+from trafficsim.scheduler.messages import Batch, BatchResult, Question, Reply
+
+Shape = TypeVar("Shape")
+Count = Annotated[int, Field(ge=0, lt=2**53)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Name = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+
+
+class Malformed(Exception):
+    """Not a message of ours."""
+
+
+class _Question(NamedTuple):
+    prefix: Count  # into the batch's prefixes, since most share one
+    text: str
+    options: tuple[str, ...]
+    write_tokens: Count
+    option_cue: str
+
+
+class _Batch(NamedTuple):
+    run: Name
+    model: str
+    number: Count
+    attempt: Count
+    shared: bool
+    prefixes: list[str]
+    questions: Annotated[list[_Question], Field(min_length=1)]
+
+
+class _Reply(NamedTuple):
+    text: str
+    probabilities: tuple[Share, ...] | None
+    prompt_tokens: Count
+    completion_tokens: Count
+    shared: bool
+
+
+class _Fault(NamedTuple):
+    kind: Literal["unreachable", "denied", "rejected"]
+    message: str
+    pause_s: Annotated[float, Field(ge=0)] | None
+
+
+class _Result(NamedTuple):
+    model: str
+    number: Count
+    replies: list[_Reply]
+    fault: _Fault | None
+
+
+def pack(value: Any) -> bytes:
+    """A server's JSON can hold half a character, which UTF-8 can't."""
+    return bytes(msgpack.packb(value, unicode_errors="replace"))
+
+
+def unpack(shape: type[Shape], data: bytes | None) -> Shape:
+    try:
+        value: Shape = _adapter(cast(Hashable, shape)).validate_python(msgpack.unpackb(data or b""))
+    except (ValueError, TypeError, msgpack.UnpackException) as error:
+        raise Malformed from error
+    return value
+
+
+@cache
+def _adapter(shape: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
+
+
+def pack_batch(run: str, model: str, batch: Batch) -> bytes:
+    prefixes = list(dict.fromkeys(question.prefix for question in batch.questions))
+    questions = [
+        _Question(prefixes.index(each.prefix), each.text, each.options, each.write_tokens, each.option_cue)
+        for each in batch.questions
+    ]
+    return pack(_Batch(run, model, batch.number, batch.attempt, batch.shared, prefixes, questions))
+
+
+def unpack_batch(model: str, data: bytes | None) -> tuple[str, Batch]:
+    """The run that sent it, and the batch."""
+    sent = unpack(_Batch, data)
+    if sent.model != model or any(question.prefix >= len(sent.prefixes) for question in sent.questions):
+        raise Malformed
+    questions = tuple(Question(sent.prefixes[prefix], *rest) for prefix, *rest in sent.questions)  # type: ignore[arg-type]
+    return sent.run, Batch(sent.number, questions, sent.attempt, sent.shared)
+
+
+def pack_result(model: str, result: BatchResult) -> bytes:
+    return pack(_Result(model, result.number, [*map(_reply_row, result.replies)], _fault_row(result.error)))
+
+
+def unpack_result(model: str, data: bytes | None) -> BatchResult:
+    sent = unpack(_Result, data)
+    if sent.model != model:
+        raise Malformed
+    if sent.fault is None:
+        return BatchResult(sent.number, tuple(Reply(*row) for row in sent.replies))
+    kind, message, pause_s = sent.fault
+    message = "A worker reports: " + one_line(message, 500)
+    fault = Rejected(message) if kind == "rejected" else (Denied if kind == "denied" else Unreachable)(message, pause_s)
+    return BatchResult(sent.number, error=fault)
+
+
+def pack_reply(reply: Reply) -> bytes:
+    return pack(_reply_row(reply)._replace(shared=True))
+
+
+def unpack_reply(question: Question, data: bytes) -> Reply:
+    reply = Reply(*unpack(_Reply, data))
+    if not fits(question, reply):
+        raise Malformed
+    return reply
+
+
+def fits(question: Question, reply: Reply) -> bool:
+    shares = reply.probabilities
+    return shares is None or (len(shares) == len(question.options) and math.isclose(sum(shares), 1, abs_tol=1e-3))
+
+
+def reply_field(question: Question, attempt: int) -> bytes:
+    asked = (question.prefix, question.text, question.options, question.write_tokens, question.option_cue, attempt)
+    return hashlib.sha256(pack(asked)).digest()
+
+
+def _reply_row(reply: Reply) -> _Reply:
+    return _Reply(reply.text, reply.probabilities, reply.prompt_tokens, reply.completion_tokens, reply.shared)
+
+
+def _fault_row(error: Exception | None) -> _Fault | None:
+    """A worker's own trouble must not end a run that has been getting answers."""
+    match error:
+        case None:
+            return None
+        case Rejected():
+            return _Fault("rejected", str(error), None)
+        case Unreachable():
+            return _Fault("denied" if isinstance(error, Denied) else "unreachable", str(error), error.pause_s)
+    return _Fault("denied", str(error) if isinstance(error, TrafficsimError) else repr(error), 0)
