@@ -81,8 +81,9 @@ def missed_share(redis: str, ticks: int, speed: float) -> float:
     missed, vehicles = summary["clock"]["missed_deadlines"], summary["timing"]["vehicle_updates"] / ticks
     print(
         f"Realtime at {speed:g}x, {vehicles:,.0f} vehicles, {SLOW_REPLY_S} s a request: {missed} of {ticks} deadlines "
-        f"missed, {summary['model']['calls']} calls, {summary['ledger']['late']:.1%} late. The bar is {MOST_MISSED:.0%}."
+        f"missed, {summary['model']['calls']} calls, {summary['ledger']['late']:.1%} late."
     )
+    print(f"The bar is under {MOST_MISSED:.0%} missed.")
     return float(missed / ticks)
 
 

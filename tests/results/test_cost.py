@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -64,7 +63,7 @@ def test_a_budget_is_a_hard_stop_and_nothing_is_paid_for_twice(limit, used):
 
 
 def test_a_model_that_reports_no_tokens_cannot_slip_past_a_budget():
-    silent = ScriptedModel(lambda question, attempt: replace(sensible(question, attempt), prompt_tokens=0))
+    silent = ScriptedModel(lambda question, attempt: sensible(question, attempt)._replace(prompt_tokens=0))
     with pytest.raises(TrafficsimError, match="budget is spent"):
         run_with(silent, cost__max_tokens=20_000)
     assert 15_000 < sum(len(question.prefix + question.text) for question in silent.asked) <= 20_000

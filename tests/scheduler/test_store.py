@@ -1,7 +1,6 @@
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
 
 import pytest
 
@@ -25,7 +24,7 @@ def test_an_answer_comes_back_whole(path):
     with closing(Store(path, "model")) as store:
         store.put([(QUESTION, answer("停车\x00\ud800"))])
     with closing(Store(path, "model")) as store:
-        assert store.get(QUESTION) == replace(answer("停车\x00\ud800"), from_store=True)
+        assert store.get(QUESTION) == answer("停车\x00\ud800")._replace(from_store=True)
 
 
 @pytest.mark.parametrize(
@@ -35,7 +34,7 @@ def test_an_answer_comes_back_whole(path):
 def test_anything_that_can_change_the_answer_is_in_the_key(path, change):
     with closing(Store(path, "model")) as store, closing(Store(path, "other model")) as other:
         store.put([(QUESTION, answer("mine"))])
-        assert store.get(replace(QUESTION, **change)) is None
+        assert store.get(QUESTION._replace(**change)) is None
         assert other.get(QUESTION) is None
 
 

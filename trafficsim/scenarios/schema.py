@@ -157,6 +157,7 @@ class Server(Table):
     max_tokens: int = Field(default=256, ge=1, description="The longest `chat` reply, thinking included")
     extra: dict[str, JsonValue] = Field(default={}, description="More fields for every request")
     concurrency: int = Field(default=8, ge=1, le=1000, description="The most requests under way at once")
+    batch_size: int = Field(default=64, ge=1, le=1000, description="The most prompts in one `vllm` request")
     timeout_s: float = Field(default=120, gt=0, description="How long one request may take")
     attempts: int = Field(default=6, ge=1, le=100, description="How often a failing request is tried")
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from functools import lru_cache
+from typing import NamedTuple, Protocol
 
-BATCH_SIZE = 32  # for a model that takes batches
+BATCH_SIZE = 32  # for the embedded model
 BYTES_A_TOKEN = 4  # in English
 FRAMING_TOKENS = 64  # the most that a server is taken to add around a prompt
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Tokens:
     prompt: int = 0
     completion: int = 0
@@ -18,14 +19,13 @@ class Tokens:
         return Tokens(self.prompt + other.prompt, self.completion + other.completion)
 
     def __sub__(self, other: "Tokens") -> "Tokens":
-        return self + other * -1
+        return Tokens(self.prompt - other.prompt, self.completion - other.completion)
 
     def __mul__(self, times: int) -> "Tokens":
         return Tokens(self.prompt * times, self.completion * times)
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(NamedTuple):
     """A text for a model to continue: first with free words, then with one of the options.
 
     Either step may be absent. Everything here can change the answer, so all of it is in the store's key.
@@ -39,8 +39,8 @@ class Question:
 
     def most_tokens(self) -> Tokens:
         """For one pass over it. No token is shorter than a byte."""
-        longest = max((len(option.encode()) + 1 for option in self.options), default=0)
-        prompt = len((self.prefix + self.text + self.option_cue).encode())
+        prefix, longest = _shared_bytes(self.prefix, self.options)
+        prompt = prefix + len((self.text + self.option_cue).encode())
         return Tokens(prompt + self.write_tokens + longest + FRAMING_TOKENS, self.write_tokens + longest)
 
     def likely_tokens(self) -> Tokens:
@@ -48,8 +48,12 @@ class Question:
         return Tokens(prompt, self.write_tokens // 2 + bool(self.options))
 
 
-@dataclass(frozen=True)
-class Reply:
+@lru_cache(maxsize=64)
+def _shared_bytes(prefix: str, options: tuple[str, ...]) -> tuple[int, int]:
+    return len(prefix.encode()), max((len(option.encode()) + 1 for option in options), default=0)
+
+
+class Reply(NamedTuple):
     """A model's continuation of a question: free words, the cue, then the likeliest option."""
 
     text: str
@@ -59,8 +63,7 @@ class Reply:
     shared: bool = False  # a worker had it already, so it cost nothing
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     """The reply that counts: the first readable one, or the last attempt's."""
 
     reply: Reply

@@ -45,11 +45,9 @@ class Scheduler:
 
     def recall(self, question: Question) -> Answer | None:
         """An answer that needs no model. Any thread may call this, so a known question costs no hop to the loop."""
-        answer = self._answered.get(question)
-        if answer is None and self._store is not None and (answer := self._store.get(question)):
-            self.health.has_answered = True
-            return self._answered.setdefault(question, answer)
-        return answer
+        if question not in self._answered:
+            self._load([question])
+        return self._answered.get(question)
 
     @property
     def is_busy(self) -> bool:
@@ -57,10 +55,11 @@ class Scheduler:
 
     def submit(self, requests: Sequence[Request]) -> None:
         """Each is told its outcome while `run` runs. With none, this heeds changes to earlier requests."""
+        self._load([request.question for request in requests if request.question not in self._open])
         for request in requests:
             question, shared = request.question, self._store is not None and not request.afresh
             job = self._open.get(question) if shared else None
-            if known := self._rejected.get(question) or (shared and not job and self.recall(question)):
+            if known := self._rejected.get(question) or (shared and not job and self._answered.get(question)):
                 self._tell(request, known)
                 continue
             if job is None:
@@ -77,6 +76,11 @@ class Scheduler:
     async def run(self) -> None:
         """Until cancelled."""
         await together(self._queue.keep_up(), self._send(), self._collect())
+
+    def _load(self, questions: list[Question]) -> None:
+        for question, answer in self._store.get_all(questions).items() if self._store else ():
+            self._answered.setdefault(question, answer)
+            self.health.has_answered = True
 
     async def _send(self) -> None:
         while True:

@@ -32,8 +32,9 @@ class Service:
     ) -> None:
         self.model = model
         self._store = Store(store, model.identity) if store else None
-        self._news: SimpleQueue[tuple[Request, Outcome]] = SimpleQueue()
-        self.scheduler = Scheduler(queue, self._store, is_readable, model, budget, lambda *news: self._news.put(news))
+        self._news: SimpleQueue[list[tuple[Request, Outcome]]] = SimpleQueue()
+        self._untold: list[tuple[Request, Outcome]] = []
+        self.scheduler = Scheduler(queue, self._store, is_readable, model, budget, self._tell)
         self._posted: asyncio.Queue[Sequence[Request]] = asyncio.Queue()
         self._failure: Exception | None = None
         self._loop = asyncio.new_event_loop()
@@ -50,9 +51,9 @@ class Service:
             raise self._failure
         news = []
         with suppress(Empty):
-            news.append(self._news.get(timeout=wait_s))
+            news += self._news.get(timeout=wait_s)
             while True:
-                news.append(self._news.get_nowait())
+                news += self._news.get_nowait()
         return news
 
     def close(self) -> None:
@@ -61,6 +62,16 @@ class Service:
             self._thread.join()
         if self._store:
             self._store.close()
+
+    def _tell(self, request: Request, outcome: Outcome) -> None:
+        """A batch's outcomes go together, since waking another thread is slow."""
+        if not self._untold:
+            self._loop.call_soon(self._pass_on)
+        self._untold.append((request, outcome))
+
+    def _pass_on(self) -> None:
+        self._news.put(self._untold)
+        self._untold = []
 
     def _run(self) -> None:
         # On leaving, the runner cancels every task that is left.

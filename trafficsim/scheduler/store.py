@@ -4,17 +4,19 @@ import hashlib
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
 from filelock import FileLock
+from pydantic_core import to_json
 
 from trafficsim.errors import TrafficsimError
 from trafficsim.scheduler.messages import Answer, Question, Reply
 
 FORMAT = 1
+KEYS_AT_ONCE = 500
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE contexts (key BLOB PRIMARY KEY, model TEXT NOT NULL, prefix TEXT NOT NULL);
@@ -45,25 +47,30 @@ class Store:
                 raise
 
     def get(self, question: Question) -> Answer | None:
+        return self.get_all([question]).get(question)
+
+    def get_all(self, questions: Iterable[Question]) -> dict[Question, Answer]:
         with self._guarded():
-            return self._select(question, from_store=True)
+            return self._select(questions)
 
     def put(self, answers: Sequence[tuple[Question, Answer]]) -> list[Answer]:
         """Returns what the store now holds for each, which is another run's answer if that came first."""
-        kept = []
+        contexts = {question.prefix: _context_key(self._model, question.prefix) for question, _ in answers}
+        rows = [
+            (contexts[question.prefix], _key(question), _stored(answer.reply), answer.readable)
+            for question, answer in answers
+        ]
         with self._guarded(), self._database:
-            for question, answer in answers:
-                context, key = self._key(question)
-                reply = answer.reply
-                stored = json.dumps([reply.text, reply.probabilities, reply.prompt_tokens, reply.completion_tokens])
-                self._database.execute(
-                    "INSERT OR IGNORE INTO contexts VALUES (?, ?, ?)", (context, self._model, question.prefix)
-                )
-                self._database.execute(
-                    "INSERT OR IGNORE INTO answers VALUES (?, ?, ?, ?)", (context, key, stored, answer.readable)
-                )
-                kept.append(self._select(question, answer.from_store) or answer)
-        return kept
+            self._database.executemany(
+                "INSERT OR IGNORE INTO contexts VALUES (?, ?, ?)",
+                [(context, self._model, prefix) for prefix, context in contexts.items()],
+            )
+            if self._database.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?, ?, ?)", rows).rowcount == len(
+                rows
+            ):
+                return [answer for _, answer in answers]
+            kept = self._select(question for question, _ in answers)
+        return [kept[question]._replace(from_store=answer.from_store) for question, answer in answers]
 
     def close(self) -> None:
         with self._lock:
@@ -80,17 +87,22 @@ class Store:
                 self._database.executescript(_SCHEMA)
         self._database.execute("PRAGMA synchronous = NORMAL")
 
-    def _key(self, question: Question) -> tuple[bytes, str]:
-        own = [question.text, question.options, question.write_tokens, question.option_cue]
-        return _context_key(self._model, question.prefix), json.dumps(own)
-
-    def _select(self, question: Question, from_store: bool) -> Answer | None:
-        query = "SELECT reply, readable FROM answers WHERE context = ? AND question = ?"
-        row = self._database.execute(query, self._key(question)).fetchone()
-        if row is None:
-            return None
-        text, probabilities, *tokens = json.loads(row[0])
-        return Answer(Reply(text, probabilities and tuple(probabilities), *tokens), bool(row[1]), from_store)
+    def _select(self, questions: Iterable[Question]) -> dict[Question, Answer]:
+        by_prefix: dict[str, dict[str, Question]] = {}
+        for question in questions:
+            by_prefix.setdefault(question.prefix, {})[_key(question)] = question
+        found = {}
+        for prefix, by_key in by_prefix.items():
+            keys = list(by_key)
+            for first in range(0, len(keys), KEYS_AT_ONCE):
+                some = keys[first : first + KEYS_AT_ONCE]
+                places = ", ".join("?" * len(some))
+                query = f"SELECT question, reply, readable FROM answers WHERE context = ? AND question IN ({places})"
+                for key, reply, readable in self._database.execute(query, [_context_key(self._model, prefix), *some]):
+                    text, probabilities, *tokens = json.loads(reply)
+                    reply = Reply(text, probabilities and tuple(probabilities), *tokens)
+                    found[by_key[key]] = Answer(reply, bool(readable), from_store=True)
+        return found
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -102,6 +114,22 @@ class Store:
                 f"Can't use the answer store {self._path}: {error}. "
                 "Move it away, or set TRAFFICSIM_CACHE to another folder."
             ) from error
+
+
+def _key(question: Question) -> str:
+    return f"[{json.dumps(question.text)}, {_form(question.options, question.write_tokens, question.option_cue)}"
+
+
+@lru_cache(maxsize=64)
+def _form(*form: object) -> str:
+    """The rest of a key, which most questions share."""
+    return json.dumps(form).removeprefix("[")
+
+
+def _stored(reply: Reply) -> str:
+    """pydantic writes numbers far faster, but refuses a text with half a character in it."""
+    numbers = to_json([reply.probabilities, reply.prompt_tokens, reply.completion_tokens]).decode()
+    return f"[{json.dumps(reply.text)},{numbers.removeprefix('[')}"
 
 
 @lru_cache(maxsize=64)

@@ -4,9 +4,11 @@ import asyncio
 import math
 import re
 import threading
+from functools import cache
 from types import SimpleNamespace
 
 from aiohttp import web
+from pydantic_core import from_json, to_json
 
 from tests.scripted import sensible_action
 
@@ -54,7 +56,7 @@ class StandIn:
         given = request.headers.get("Authorization")
         if self.key and given != f"Bearer {self.key}":
             return web.json_response({"error": f"Unauthorized: {given}"}, status=401)
-        body = await request.json() if request.can_read_body else None
+        body = from_json(await request.read()) if request.can_read_body else None
         if request.path.endswith("completions"):
             self.requests.append(body)
             if self.faults:
@@ -66,7 +68,7 @@ class StandIn:
             await asyncio.sleep(self.delay_s)
             self.under_way -= 1
         reply = self.reply(request.path, body)
-        return web.json_response(reply) if reply else web.Response(status=404, text="Not Found")
+        return web.json_response(body=to_json(reply)) if reply else web.Response(status=404, text="Not Found")
 
     def reply(self, path, body):
         if path == "/v1/models" and self.models:
@@ -92,8 +94,13 @@ class StandIn:
         if "structured_outputs" in body:
             return {"text": action if self.obeys_constraints else " Well, I"}
         wanted = self._tokens(action)[-1 if prompt.endswith("change") else 0]
-        logs = {f"token_id:{token}": math.log(0.6 if token == wanted else 0.05) for token in body["logprob_token_ids"]}
+        logs = _logs(wanted, *body["logprob_token_ids"])
         return {"text": "", "logprobs": {"top_logprobs": [logs if self.gives_logprobs else {"You": -1.0}]}}
+
+
+@cache
+def _logs(wanted, *tokens):
+    return {f"token_id:{token}": math.log(0.6 if token == wanted else 0.05) for token in tokens}
 
 
 def failing(status, message="trouble", **headers):

@@ -1,12 +1,13 @@
 """`tokenizers` 1.0 changed its API, and an environment with vLLM has an older one."""
 
+from pathlib import Path
 from typing import Any
 
 from tokenizers import Tokenizer
 
 
-def load_tokenizer(file: str) -> Any:
-    tokenizer = Tokenizer.from_file(file)
+def load_tokenizer(file: Path) -> Any:
+    tokenizer = Tokenizer.from_file(str(file))
     return tokenizer.compile() if hasattr(tokenizer, "compile") else _Older(tokenizer)
 
 

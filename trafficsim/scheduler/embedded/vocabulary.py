@@ -55,7 +55,7 @@ class Vocabulary:
     def decode(self, tokens: Tokens) -> str:
         """The text of a continuation, less a last character whose bytes aren't all there."""
         # Some tokenizers drop the space that starts a text, so these tokens mustn't be the start.
-        text = self._tokenizer.decode(self._letter + tokens)
+        text: str = self._tokenizer.decode(self._letter + tokens)
         return text.removeprefix(self._tokenizer.decode(self._letter)).rstrip(CUT_CHARACTER)
 
     def _plain(self, text: str) -> Tokens:

@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple
 
 import numpy as np
 
@@ -81,5 +80,5 @@ def _groups(lines: Sequence[Line], capacity: int) -> Iterator[list[Line]]:
 
 
 def _seeded(question: Question, attempt: int) -> np.random.Generator:
-    digest = hashlib.sha256(repr((astuple(question), attempt)).encode()).digest()
+    digest = hashlib.sha256(repr((tuple(question), attempt)).encode()).digest()
     return np.random.default_rng(int.from_bytes(digest))

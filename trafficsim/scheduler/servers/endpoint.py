@@ -18,6 +18,7 @@ class Endpoint:
     key_variable: str = "TRAFFICSIM_API_KEY"
     max_tokens: int = 256
     extra: dict[str, Any] = field(default_factory=dict)
+    batch_size: int = 64
     timeout_s: float = 120
     attempts: int = 6
 

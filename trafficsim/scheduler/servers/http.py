@@ -1,7 +1,6 @@
 """JSON over HTTP, with retries that end and errors of one line."""
 
 import asyncio
-import json
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,6 +8,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
 
 import aiohttp
+from pydantic_core import from_json, to_json  # several times as fast as the standard library's
 
 from trafficsim.errors import TrafficsimError
 from trafficsim.scheduler.faults import Denied, Rejected, Unreachable, one_line
@@ -67,9 +67,10 @@ class Client:
     async def _call_once(self, url: str, body: dict[str, Any] | None, parse: Callable[[Any], Parsed]) -> Parsed:
         try:
             # Redirects aren't followed, so that the key goes only where the user said.
-            request = self._connected().request("POST" if body else "GET", url, json=body, allow_redirects=False)
+            data = body and aiohttp.BytesPayload(to_json(body), content_type="application/json")
+            request = self._connected().request("POST" if body else "GET", url, data=data, allow_redirects=False)
             async with request as response:
-                text = await response.text(errors="replace")
+                text = (await response.read()).decode(errors="replace")
         except TimeoutError:
             raise _Passing(f"it took over {self._timeout_s:g} s.") from None
         except aiohttp.ClientError as error:
@@ -81,7 +82,7 @@ class Client:
             kind = _PromptRefused if response.status in ABOUT_THE_PROMPT else _CallerRefused
             raise kind(url, response.status, self._message(text))
         try:
-            return parse(json.loads(text))
+            return parse(from_json(text))
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
             raise _Passing(f"its reply isn't what this API sends: {self._one_line(text)}") from None
 
@@ -98,7 +99,7 @@ class Client:
     def _message(self, text: str) -> str:
         """`error` is an object with a message, or just a string."""
         with suppress(ValueError, LookupError, TypeError):
-            error = json.loads(text)["error"]
+            error = from_json(text)["error"]
             text = str(error["message"] if isinstance(error, dict) else error)
         return self._one_line(text)
 

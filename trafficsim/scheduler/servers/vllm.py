@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from trafficsim.scheduler.messages import BATCH_SIZE, Question, Reply, Tokens
+from trafficsim.scheduler.messages import Question, Reply, Tokens
 from trafficsim.scheduler.servers.endpoint import Endpoint, ServerModel, token_counts
 
 TokenIds = tuple[int, ...]
@@ -29,11 +29,11 @@ class _Draft:
 
 
 class VllmModel(ServerModel):
-    batch_size = BATCH_SIZE
     chooses = True
 
     def __init__(self, endpoint: Endpoint, key: str | None) -> None:
         super().__init__(endpoint, key)
+        self.batch_size = endpoint.batch_size
         self._forks: dict[tuple[str, ...], list[Fork] | None] = {}  # None where probabilities can't be had
 
     def most_tokens(self, question: Question) -> Tokens:
@@ -100,8 +100,9 @@ class VllmModel(ServerModel):
             choices = await self._complete(
                 drafts, fork.text, max_tokens=1, temperature=0, return_tokens_as_token_ids=True, **wanted
             )
+            names = [f"token_id:{token}" for token in tokens]
             for own, choice in zip(weights, choices, strict=True):
-                shares = _shares(choice, tokens)
+                shares = _shares(choice, names)
                 if shares is None:
                     return False
                 for token, share in zip(tokens, shares, strict=True):
@@ -170,11 +171,14 @@ class VllmModel(ServerModel):
         return choices
 
 
-def _shares(choice: Any, tokens: list[int]) -> list[float] | None:
+def _shares(choice: Any, names: list[str]) -> list[float] | None:
     """The tokens' probabilities among themselves, or None if any is missing."""
     try:
-        logs = [float(choice["logprobs"]["top_logprobs"][0][f"token_id:{token}"]) for token in tokens]
+        top = choice["logprobs"]["top_logprobs"][0]
+        logs = [float(top[name]) for name in names]
     except (LookupError, TypeError, ValueError):
         return None
-    weights = [math.exp(log - max(logs)) for log in logs]
-    return [weight / sum(weights) for weight in weights] if math.isfinite(sum(weights)) else None
+    highest = max(logs)
+    weights = [math.exp(log - highest) for log in logs]
+    total = sum(weights)
+    return [weight / total for weight in weights] if math.isfinite(total) else None

@@ -5,6 +5,8 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any
 
+import msgpack
+
 from trafficsim.scheduler.messages import Batch, Model, Question, Reply
 from trafficsim.scheduler.streams import keys, wire
 from trafficsim.scheduler.streams.link import FAULTS, Link
@@ -19,12 +21,12 @@ _NOW = "local time = redis.call('TIME') local now_ms = time[1] * 1000 + math.flo
 # For each field: its reply, or else whether the caller is now the one to ask for it.
 _CLAIM = f"""{_NOW}
 redis.call('ZREMRANGEBYSCORE', KEYS[2], '-inf', now_ms)
-local found = {{}}
-for i = 2, #ARGV do
-    found[i - 1] = redis.call('HGET', KEYS[1], ARGV[i]) or redis.call('ZADD', KEYS[2], 'NX', now_ms + ARGV[1], ARGV[i])
+local found, lapse_ms = {{}}, now_ms + ARGV[1]
+for i, field in ipairs(cmsgpack.unpack(ARGV[2])) do
+    found[i] = redis.call('HGET', KEYS[1], field) or redis.call('ZADD', KEYS[2], 'NX', lapse_ms, field)
 end
 redis.call('EXPIRE', KEYS[2], {keys.UNUSED_S})
-return found
+return cmsgpack.pack(found)
 """
 _RENEW = f"""{_NOW}
 for i = 2, #ARGV do redis.call('ZADD', KEYS[1], 'XX', now_ms + ARGV[1], ARGV[i]) end
@@ -33,19 +35,20 @@ redis.call('EXPIRE', KEYS[1], {keys.UNUSED_S})
 # For each field and reply: 0 if it was stored, or else the reply that came first.
 _KEEP = f"""
 local earlier = {{}}
-for i = 2, #ARGV, 2 do
-    earlier[i / 2] = redis.call('HGET', KEYS[1], ARGV[i]) or 0
-    if earlier[i / 2] == 0 then
-        redis.call('HSET', KEYS[1], ARGV[i], ARGV[i + 1])
-        if redis.call('RPUSH', KEYS[2], ARGV[i]) > tonumber(ARGV[1]) then
+for i, pair in ipairs(cmsgpack.unpack(ARGV[2])) do
+    if redis.call('HSETNX', KEYS[1], pair[1], pair[2]) == 0 then
+        earlier[i] = redis.call('HGET', KEYS[1], pair[1])
+    else
+        earlier[i] = 0
+        if redis.call('RPUSH', KEYS[2], pair[1]) > tonumber(ARGV[1]) then
             redis.call('HDEL', KEYS[1], redis.call('LPOP', KEYS[2]))
         end
     end
-    redis.call('ZREM', KEYS[3], ARGV[i])
+    redis.call('ZREM', KEYS[3], pair[1])
 end
 redis.call('EXPIRE', KEYS[1], {KEPT_S})
 redis.call('EXPIRE', KEYS[2], {KEPT_S})
-return earlier
+return cmsgpack.pack(earlier)
 """
 
 
@@ -82,7 +85,7 @@ class SharedReplies:
 
     async def _look_up(self, fields: list[bytes]) -> list[bytes | int]:
         try:
-            return list(await self._claim([self._keys.replies, self._keys.asking], [self._link.dead_after_ms, *fields]))
+            return await _call(self._claim, [self._keys.replies, self._keys.asking], self._link.dead_after_ms, fields)
         except FAULTS:
             return [_YOURS] * len(fields)
 
@@ -106,13 +109,17 @@ class SharedReplies:
         finally:
             self._asking -= claimed
         replies = dict(zip(questions, given, strict=True))
-        pairs = [part for field, reply in replies.items() for part in (field, wire.pack_reply(reply))]
+        pairs = [(field, wire.pack_reply(reply)) for field, reply in replies.items()]
         with suppress(*FAULTS, wire.Malformed):
             names = [self._keys.replies, self._keys.reply_order, self._keys.asking]
-            for (field, question), first in zip(
-                questions.items(), await self._keep(names, [MOST_REPLIES, *pairs]), strict=True
-            ):
+            firsts = await _call(self._keep, names, MOST_REPLIES, pairs)
+            for (field, question), first in zip(questions.items(), firsts, strict=True):
                 if first:  # the first answer wins, but this call was still paid for
                     kept, paid = wire.unpack_reply(question, first), replies[field]
                     replies[field] = Reply(kept.text, kept.probabilities, paid.prompt_tokens, paid.completion_tokens)
         return replies
+
+
+async def _call(script: Any, names: list[str], number: int, rows: list[Any]) -> list[Any]:
+    """The rows go and come as one string, which is far quicker than many. Lua's msgpack has no type for bytes."""
+    return list(msgpack.unpackb(await script(names, [number, msgpack.packb(rows, use_bin_type=False)]), raw=True))

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Hashable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, cast
 
 import msgpack
@@ -13,6 +13,8 @@ from trafficsim.errors import TrafficsimError
 from trafficsim.scheduler.faults import Denied, Rejected, Unreachable, one_line
 from trafficsim.scheduler.messages import Batch, BatchResult, Question, Reply
 
+FIRST_BUFFER_BYTES = 256  # the usual size takes longer to allocate than a message takes to pack
+LONGEST_FAULT = 500
 Shape = TypeVar("Shape")
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -63,8 +65,7 @@ class _Result(NamedTuple):
 
 
 def pack(value: Any) -> bytes:
-    """A server's JSON can hold half a character, which UTF-8 can't."""
-    return bytes(msgpack.packb(value, unicode_errors="replace"))
+    return bytes(msgpack.packb(value, buf_size=FIRST_BUFFER_BYTES))
 
 
 def unpack(shape: type[Shape], data: bytes | None) -> Shape:
@@ -82,11 +83,8 @@ def _adapter(shape: Any) -> TypeAdapter[Any]:
 
 def pack_batch(run: str, model: str, batch: Batch) -> bytes:
     prefixes = list(dict.fromkeys(question.prefix for question in batch.questions))
-    questions = [
-        _Question(prefixes.index(each.prefix), each.text, each.options, each.write_tokens, each.option_cue)
-        for each in batch.questions
-    ]
-    return pack(_Batch(run, model, batch.number, batch.attempt, batch.shared, prefixes, questions))
+    questions = [(prefixes.index(question.prefix), *question[1:]) for question in batch.questions]
+    return pack((run, model, batch.number, batch.attempt, batch.shared, prefixes, questions))
 
 
 def unpack_batch(model: str, data: bytes | None) -> tuple[str, Batch]:
@@ -99,7 +97,7 @@ def unpack_batch(model: str, data: bytes | None) -> tuple[str, Batch]:
 
 
 def pack_result(model: str, result: BatchResult) -> bytes:
-    return pack(_Result(model, result.number, [*map(_reply_row, result.replies)], _fault_row(result.error)))
+    return pack((model, result.number, result.replies, _fault_row(result.error)))
 
 
 def unpack_result(model: str, data: bytes | None) -> BatchResult:
@@ -109,13 +107,13 @@ def unpack_result(model: str, data: bytes | None) -> BatchResult:
     if sent.fault is None:
         return BatchResult(sent.number, tuple(Reply(*row) for row in sent.replies))
     kind, message, pause_s = sent.fault
-    message = "A worker reports: " + one_line(message, 500)
+    message = "A worker reports: " + one_line(message, LONGEST_FAULT)
     fault = Rejected(message) if kind == "rejected" else (Denied if kind == "denied" else Unreachable)(message, pause_s)
     return BatchResult(sent.number, error=fault)
 
 
 def pack_reply(reply: Reply) -> bytes:
-    return pack(_reply_row(reply)._replace(shared=True))
+    return pack((*reply[:-1], True))
 
 
 def unpack_reply(question: Question, data: bytes) -> Reply:
@@ -131,21 +129,24 @@ def fits(question: Question, reply: Reply) -> bool:
 
 
 def reply_field(question: Question, attempt: int) -> bytes:
-    asked = (question.prefix, question.text, question.options, question.write_tokens, question.option_cue, attempt)
-    return hashlib.sha256(pack(asked)).digest()
+    return hashlib.sha256(_digest(question.prefix) + pack((*question[1:], attempt))).digest()
 
 
-def _reply_row(reply: Reply) -> _Reply:
-    return _Reply(reply.text, reply.probabilities, reply.prompt_tokens, reply.completion_tokens, reply.shared)
+@lru_cache(maxsize=64)
+def _digest(prefix: str) -> bytes:
+    return hashlib.sha256(pack(prefix)).digest()
 
 
 def _fault_row(error: Exception | None) -> _Fault | None:
     """A worker's own trouble must not end a run that has been getting answers."""
+    message = (
+        one_line(str(error) if isinstance(error, TrafficsimError) else repr(error), LONGEST_FAULT) if error else ""
+    )
     match error:
         case None:
             return None
         case Rejected():
-            return _Fault("rejected", str(error), None)
+            return _Fault("rejected", message, None)
         case Unreachable():
-            return _Fault("denied" if isinstance(error, Denied) else "unreachable", str(error), error.pause_s)
-    return _Fault("denied", str(error) if isinstance(error, TrafficsimError) else repr(error), 0)
+            return _Fault("denied" if isinstance(error, Denied) else "unreachable", message, error.pause_s)
+    return _Fault("denied", message, 0)
