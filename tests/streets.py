@@ -6,11 +6,11 @@ import numpy as np
 
 from trafficsim.engine.builder import Phase, RoadPlan, build_city
 from trafficsim.engine.codes import NOTHING, Body
-from trafficsim.engine.engine import PLACE, Trips
+from trafficsim.engine.trips import PLACE, Trips
 from trafficsim.policies.builtin import rule
 from trafficsim.policies.choices import sightings
 from trafficsim.policies.function import FunctionDriver
-from trafficsim.results.metrics import scores, trip_columns
+from trafficsim.results.metrics import scores, trip_tables
 from trafficsim.scenarios.assembly import Assembly, EngineOptions
 from trafficsim.scenarios.schema import Scenario
 
@@ -59,6 +59,7 @@ class Street:
         view=False,
         clock=None,
         interval=1,
+        threads=1,
         **safety,
     ):
         self.city, names = city, city.junction_names
@@ -81,7 +82,9 @@ class Street:
                 "safety": {"watchdog": False, **safety},
             }
         )
-        self.engine = Assembly(self.scenario, city, self._places(obstacles), demand).engine(EngineOptions(view=view))
+        self.engine = Assembly(self.scenario, city, self._places(obstacles), demand).engine(
+            EngineOptions(view=view), threads=threads
+        )
         self.seen = []  # each distinct situation, in the order met
         self._driver = FunctionDriver("test", lambda situation: self.seen.append(situation) or drive(situation))
         self._fallback = FunctionDriver("rule", rule, builtin=True)
@@ -129,7 +132,8 @@ class Street:
 
     @property
     def trips(self):
-        return trip_columns(self.engine, self.scenario.metrics)
+        (table,) = trip_tables(self.engine, self.scenario.metrics)
+        return table
 
     @property
     def arrived(self):

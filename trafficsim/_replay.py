@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from trafficsim._cores import default_threads
 from trafficsim._paths import user_path
 from trafficsim._progress import Progress, silent
 from trafficsim.engine.codes import UNANSWERED
@@ -39,7 +40,7 @@ class Replay:
             compile_engine()
             progress(COMPILING, 1, 1)
         with self._timing.add("setup_s"):
-            self.engine = assembly.engine(self._journal.options)
+            self.engine = assembly.engine(self._journal.options, threads=default_threads())
         self._orders = self._journal.orders()
         self._landings: list[tuple[int, int, int, Choice]] = []  # a heap by tick, then by the journal's order
         self._order = count()

@@ -33,7 +33,7 @@ class Runner:
         with closing(self._loop) as loop:
             folder = claim_folder(self._out, loop.name, loop.scenario.driver.name) if self._save else None
             try:
-                loop.start()
+                loop.start(folder=folder)
             except BaseException:
                 if folder:
                     release_folder(folder)

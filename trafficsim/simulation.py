@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from trafficsim._cores import default_threads
 from trafficsim._dispatch.asking import OwnDispatcher, SharedDispatcher
 from trafficsim._dispatch.base import Dispatcher
 from trafficsim._dispatch.immediate import FleetDispatcher, FunctionDispatcher
@@ -71,8 +72,11 @@ class Loop:
             self._recipe = Prompter(scenario) if by_model else python_driver(scenario.driver.name, function)
             self._inputs = read_inputs(scenario)
 
-    def start(self, *, rehearsal: bool = False) -> None:
-        """In a rehearsal, situations are what a model would get, whoever drives, and no clock is kept to."""
+    def start(self, *, rehearsal: bool = False, folder: Path | None = None) -> None:
+        """In a rehearsal, situations are what a model would get, whoever drives, and no clock is kept to.
+
+        What piles up during the run goes to nameless files in `folder`.
+        """
         driver = self.llm_driver(self._recipe) if isinstance(self._recipe, Prompter) else self._recipe
         with self.timing.add("compile_s"):
             self._report(COMPILING, 0, None)
@@ -80,9 +84,9 @@ class Loop:
             self._report(COMPILING, 1, 1)
         with self.timing.add("setup_s"):
             options = self._engine_options(driver, rehearsal)
-            self.engine = self._assembly.engine(options)
+            self.engine = self._assembly.engine(options, threads=self._threads or default_threads(), spool=folder)
         _name_rejected_trips(self.engine)
-        journal, clock = Journal(self.engine, options), self.scenario.clock
+        journal, clock = Journal(self.engine, options, folder), self.scenario.clock
         self._pacer = Pacer(clock.speed, self._heed) if clock.mode == "realtime" and not rehearsal else None
         self._dispatcher = self._dispatcher_for(driver, journal)
         llm = driver if isinstance(driver, LlmDriver) else None
@@ -182,10 +186,10 @@ def ticks_at_once(engine: Engine) -> int:
 
 
 def _name_rejected_trips(engine: Engine) -> None:
-    trips, junctions = engine.routes.trips, engine.city.junction_names
+    trips, junctions = engine.trip_rows, engine.city.junction_names
     rejected = np.flatnonzero(trips["status"] == Status.REJECTED)
     if len(rejected):
-        ends = zip(trips["origin"][rejected], engine.routes.stops[trips["last_stop"][rejected]], strict=True)
+        ends = zip(trips["origin"][rejected], trips["destination"][rejected], strict=True)
         named = ", ".join(
             f"trip {number} ({junctions[origin]} to {junctions[destination]})"
             for number, (origin, destination) in zip(rejected[:NAMED_REJECTIONS], ends, strict=False)

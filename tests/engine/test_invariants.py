@@ -103,11 +103,12 @@ class Footprints:
 
 
 def assert_conserved(street):
-    counts = np.bincount(street.engine.trips["status"], minlength=len(Status))
+    statuses = next(street.engine.trip_outcomes())["status"]
+    counts = np.bincount(statuses, minlength=len(Status))
     trips = street.scores["trips"]
     assert {status.name.lower(): counts[status] for status in Status} | {"requested": counts.sum()} == trips
     cars = street.engine.bodies[street.engine.bodies["kind"] == Body.VEHICLE]
-    assert sorted(cars["trip"]) == list(np.flatnonzero(street.engine.trips["status"] == Status.DRIVING))
+    assert sorted(cars["trip"]) == list(np.flatnonzero(statuses == Status.DRIVING))
 
 
 def assert_in_order(bodies):

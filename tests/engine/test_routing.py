@@ -46,14 +46,14 @@ def fastest_s(network, origin, goal):
 @given(st.integers(0, 10**6))
 def test_free_flow_time_is_that_of_the_fastest_route_there_is(seed):
     engine = random_street(seed, rule).engine
-    for trip in engine.routes.trips[:40]:
-        expected_s = fastest_s(engine.city.network, trip["origin"], engine.routes.stops[trip["last_stop"]])
+    for trip in engine.trip_rows[:40]:
+        expected_s = fastest_s(engine.city.network, trip["origin"], trip["destination"])
         assert (None if trip["road"] < 0 else pytest.approx(trip["free_flow_s"])) == expected_s
 
 
 def test_drivers_spread_over_two_almost_equal_routes():
     street = Street(city_of(BLOCK, STREETS), trips=[(number, "a", "c") for number in range(200)])
-    _, counts = np.unique(street.engine.routes.trips["road"], return_counts=True)
+    _, counts = np.unique(street.engine.trip_rows["road"], return_counts=True)
     assert len(counts) == 2 and counts.min() > 60
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -69,7 +70,7 @@ class SharedDispatcher(_ModelDispatcher):
         table, timed, asked = self._engine.table, self._engine.rules.timed, np.arange(new.start, new.stop)
         if timed:
             unasked = np.concatenate([self._unwanted, asked])
-            wanted = table.entries["urgency"][unasked] != Urgency.NONE
+            wanted = table.entries["is_wanted"][unasked]
             asked, self._unwanted = unasked[wanted], unasked[~wanted]
         entries, fallbacks = table.entries[asked], choices_of(table.fallbacks[asked])
         inquiries = map(self._llm.ask, sightings(entries), fallbacks, entries["waiting"].tolist())
@@ -79,8 +80,7 @@ class SharedDispatcher(_ModelDispatcher):
             self._wait_for(self._due() if timed else list(self._open))
 
     def _due(self) -> list[Inquiry]:
-        urgencies = self._engine.table.entries["urgency"][list(self._open.values())].tolist()
-        due = [inquiry for inquiry, urgency in zip(self._open, urgencies, strict=True) if urgency == Urgency.DUE]
+        due = list(compress(self._open, self._engine.table.entries["is_due"][list(self._open.values())]))
         for inquiry in due:
             self._llm.hurry(inquiry, inquiry.waiting | HOLDS_UP_THE_CITY)
         return due
@@ -128,8 +128,9 @@ class OwnDispatcher(_ModelDispatcher):
 
     def _ask(self) -> None:
         engine, table, earlier = self._engine, self._engine.table, self._stays
-        cars = engine.bodies[engine.deciding_slots(Urgency.WANTED)]
-        entries, ticks = cars["entry"], engine.routes.trips["entered_tick"][cars["trip"]]
+        slots = engine.deciding_slots(Urgency.WANTED)
+        cars, entries = engine.bodies[slots], engine.traffic.plans.entry[slots]
+        ticks = engine.trip_rows["entered_tick"][cars["row"]]
         seen = zip(sightings(table.entries[entries]), choices_of(table.fallbacks[entries]), strict=True)
         self._stays = {}
         for trip, entry, tick, asking in zip(

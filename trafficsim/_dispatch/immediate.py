@@ -31,6 +31,5 @@ class FleetDispatcher(Dispatcher):
     def _decide(self, new: slice) -> None:
         engine, slots = self._engine, self._engine.deciding_slots()
         if len(slots):
-            cars = engine.bodies[slots]
-            fleet = Fleet(engine.tick, cars["trip"], engine.table.entries["situation"][cars["entry"]])
+            fleet = Fleet(engine.tick, engine.bodies["trip"][slots], engine.traffic.plans.situation[slots])
             self._journal.order(_EACH_ACTION, self._driver.actions(fleet))

@@ -10,6 +10,7 @@ Glossary:
     claim       a vehicle's granted right to pass a hold point; it can no longer stop there
     body        whatever takes up a lane: vehicle, wreck or obstacle
     slot        a body's index this tick; slots run lane by lane, front to back
+    region      the junctions, and the roads into them, that one thread works on
     situation   what a driver perceives, packed into an integer
     entry       one situation's row in the decision table
 

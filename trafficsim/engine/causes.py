@@ -57,5 +57,5 @@ def remember(routes: Routes, car: Record, action: Action, cause: Cause, rules: R
     manoeuvre = (action.value + 1) | cause.value << ACTION_BITS
     car.memory = (car.memory << MANOEUVRE_BITS | manoeuvre) & rules.memory_mask
     if rules.quote_mask:
-        trip = routes.trips[car.trip]
+        trip = routes.trips[car.row]
         trip.quotes = (trip.quotes << QUOTE_BITS | trip.quote) & rules.quote_mask

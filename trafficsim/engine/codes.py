@@ -97,6 +97,15 @@ class WhileLate(IntEnum):
     FALLBACK = 2
 
 
+class Stage(IntEnum):
+    """How far a tick has got."""
+
+    UNSTARTED = 0
+    BETWEEN_TICKS = 1
+    LOOKED_UP = 2
+    ASKED = 3
+
+
 class Violation(IntEnum):
     RED_LIGHT = 0
     SOLID_LINE = 1

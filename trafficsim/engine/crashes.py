@@ -9,18 +9,18 @@ TOUCH_M = 1e-3  # a smaller overlap is rounding
 
 
 @kernel
-def collide(traffic: Traffic, routes: Routes, one: Record, other: Record, kind: Collision, rules: Rules) -> None:
+def collide(traffic: Traffic, routes: Routes, one: Record, other: Record, kind: int, rules: Rules) -> None:
     """One collision, which leaves the vehicles in it as wrecks. For the kerb, pass the same one twice."""
     if one.kind != Body.VEHICLE and other.kind != Body.VEHICLE:
         return
     totals = traffic.totals[0]
-    totals.collisions[kind.value if one.kind == other.kind else Collision.OBSTACLE.value] += 1
+    totals.collisions[kind if one.kind == other.kind else Collision.OBSTACLE.value] += 1
     for body in (one, other):
         if body.kind == Body.VEHICLE:
             body.kind, body.speed_mps, body.indicating = Body.WRECK, 0.0, Side.NONE
-            body.until_tick = traffic.clock[0].tick + rules.wreck_s
-            trip = routes.trips[body.trip]
-            trip.status, trip.end_tick = Status.CRASHED, traffic.clock[0].tick
+            body.until_tick = traffic.region[0].tick + rules.wreck_s
+            trip = routes.trips[body.row]
+            trip.status, trip.end_tick = Status.CRASHED, traffic.region[0].tick
             trip.distance_m += body.position_m
             totals.driving -= 1
             totals.crashed += 1
@@ -51,15 +51,42 @@ def junction_collision(network: Network, traffic: Traffic, one: Record, other: R
 
 
 @kernel
-def check_occupant(network: Network, traffic: Traffic, routes: Routes, occupant: Record, rules: Rules) -> None:
+def check_occupant(network: Network, traffic: Traffic, occupant: Record) -> None:
     """Against those listed in its junction before it."""
     previous = occupant.previous
     while previous != NOTHING:
         other = traffic.occupants[previous]
         if junction_collision(network, traffic, occupant, other):
             kind = Collision.REAR_END if occupant.movement == other.movement else Collision.JUNCTION
-            collide(traffic, routes, traffic.bodies[occupant.slot], traffic.bodies[other.slot], kind, rules)
+            note_crash(network, traffic, network.movements[other.movement].from_lane, occupant.slot, other.slot, kind)
         previous = other.previous
+
+
+@kernel
+def note_crash(network: Network, traffic: Traffic, lane: int, one: int, other: int, kind: Collision) -> None:
+    """The list is kept by junction, so that its order doesn't depend on the regions."""
+    region, junction = traffic.region[0], network.lanes[lane].junction
+    crashes, place = traffic.crashes[region.number], region.crashes
+    is_news = traffic.bodies[one].kind == Body.VEHICLE or traffic.bodies[other].kind == Body.VEHICLE
+    if is_news and place < len(crashes):
+        region.crashes += 1
+        while place and crashes[place - 1].junction > junction:
+            crashes[place] = crashes[place - 1]
+            place -= 1
+        crash = crashes[place]
+        crash.junction, crash.one, crash.other, crash.kind = junction, one, other, kind
+
+
+@kernel
+def settle_crashes(traffic: Traffic, routes: Routes, rules: Rules) -> bool:
+    """Make wrecks of all that the regions have noted. Returns whether there were any."""
+    found = False
+    for region in traffic.regions:
+        found |= region.crashes != 0
+        for place in range(region.crashes * (traffic.region[0].number == 0)):
+            crash = traffic.crashes[region.number, place]
+            collide(traffic, routes, traffic.bodies[crash.one], traffic.bodies[crash.other], crash.kind, rules)
+    return found
 
 
 @kernel

@@ -8,23 +8,22 @@ from trafficsim.engine.krauss import can_follow, safe_speed, stopping_speed
 from trafficsim.engine.luck import Purpose, chance
 from trafficsim.engine.network import Network
 from trafficsim.engine.right_of_way import is_exit_full
-from trafficsim.engine.routing import enter_road, route_movement
+from trafficsim.engine.routing import enter_road, has_route, route_movement
 from trafficsim.engine.state import Physics, Routes, Rules, Traffic
-from trafficsim.engine.table import UNSEEN
 
 MOST_SPREADS = 2.0  # desired speeds are normal, cut off here
 
 
 @phase
 def admit(network: Network, traffic: Traffic, routes: Routes, physics: Physics, rules: Rules) -> None:
-    """Newcomers go in the slots after everyone else, and appear when the tick ends."""
+    """Newcomers appear when the tick ends."""
     _queue_due_trips(traffic, routes)
-    clock = traffic.clock[0]
-    clock.newcomers = 0
+    region = traffic.region[0]
+    region.newcomers = 0
     still_busy = 0
-    for index in range(clock.busy_origins):
+    for index in range(region.busy_origins):
         road = traffic.busy_origins[index]
-        queue = routes.roads[road]
+        queue = routes.origins[road]
         while queue.first_waiting != NOTHING and _try_start(
             network, traffic, routes, queue.first_waiting, physics, rules
         ):
@@ -32,7 +31,7 @@ def admit(network: Network, traffic: Traffic, routes: Routes, physics: Physics, 
         if queue.first_waiting != NOTHING:
             traffic.busy_origins[still_busy] = road
             still_busy += 1
-    clock.busy_origins = still_busy
+    region.busy_origins = still_busy
 
 
 @kernel
@@ -45,14 +44,14 @@ def speed_factor(trip: int, physics: Physics, rules: Rules) -> float:
 @phase
 def start_trip(network: Network, traffic: Traffic, routes: Routes, car: Record, physics: Physics, rules: Rules) -> None:
     """Make a vehicle of a slot that has its trip, lane and position."""
-    trip = routes.trips[car.trip]
+    trip = routes.trips[car.row]
     trip.status, trip.distance_m = Status.DRIVING, -car.position_m
     traffic.totals[0].driving += 1
     car.kind, car.claim, car.indicating = Body.VEHICLE, Claim.NONE, Side.NONE
     car.length_m, car.speed_factor = physics.length_m, speed_factor(car.trip, physics, rules)
-    car.came_by, car.entry = NOTHING, UNSEEN
+    car.came_by = NOTHING
     car.memory = car.until_tick = car.halt = car.action = car.source = 0
-    enter_road(network, routes, traffic.clock[0], car)
+    enter_road(network, routes, car)
 
 
 @kernel
@@ -68,19 +67,21 @@ def starting_speed(
 
 @kernel
 def _queue_due_trips(traffic: Traffic, routes: Routes) -> None:
-    clock, totals = traffic.clock[0], traffic.totals[0]
-    while totals.requested < len(routes.trips) and routes.trips[totals.requested].depart_s < clock.tick + 1:
-        index = totals.requested
-        totals.requested += 1
+    region, totals = traffic.region[0], traffic.totals[0]
+    while region.next_row < len(routes.trips) and routes.trips[region.next_row].depart_s < region.tick + 1:
+        index = region.next_row
+        region.next_row += 1
         trip = routes.trips[index]
-        if trip.status == Status.REJECTED:
-            totals.rejected += 1
+        if region.number == 0:
+            totals.requested += 1
+            totals.rejected += trip.road == NOTHING
+        if not region.first_road <= trip.road < region.end_road:
             continue
-        queue = routes.roads[trip.road]
+        queue = routes.origins[trip.road]
         if queue.first_waiting == NOTHING:
             queue.first_waiting = index
-            traffic.busy_origins[clock.busy_origins] = trip.road
-            clock.busy_origins += 1
+            traffic.busy_origins[region.busy_origins] = trip.road
+            region.busy_origins += 1
         else:
             routes.trips[queue.last_waiting].next_waiting = index
         queue.last_waiting, trip.next_waiting = index, NOTHING
@@ -93,7 +94,8 @@ def _best_lane(network: Network, traffic: Traffic, trip: Record) -> int:
     best, most_m = road.first_lane, -FAR_M
     for index in range(road.first_lane, road.first_lane + road.lane_count):
         suits = (
-            trip.route == 0 or network.movements[route_movement(network.lanes[index], trip)].lawful_side == Side.NONE
+            not has_route(trip)
+            or network.movements[route_movement(network.lanes[index], trip)].lawful_side == Side.NONE
         )
         if suits and traffic.lanes[index].tail_m > most_m:
             best, most_m = index, traffic.lanes[index].tail_m
@@ -102,7 +104,7 @@ def _best_lane(network: Network, traffic: Traffic, trip: Record) -> int:
 
 @kernel
 def _try_start(network: Network, traffic: Traffic, routes: Routes, index: int, physics: Physics, rules: Rules) -> bool:
-    clock, trip = traffic.clock[0], routes.trips[index]
+    region, trip = traffic.region[0], routes.trips[index]
     best = _best_lane(network, traffic, trip)
     lane, state = network.lanes[best], traffic.lanes[best]
     front_m = min(physics.length_m, lane.length_m)
@@ -110,16 +112,17 @@ def _try_start(network: Network, traffic: Traffic, routes: Routes, index: int, p
         return False
     if state.promised_m and is_exit_full(network, traffic, best, physics.length_m, physics):
         return False  # it would leave a vehicle that is already committed stranded in the junction
-    speed_mps = starting_speed(lane, index, front_m, state.tail_m - front_m, state.tail_mps, physics, rules)
+    speed_mps = starting_speed(lane, trip.number, front_m, state.tail_m - front_m, state.tail_mps, physics, rules)
     # To those behind, it is as if it drove to its place during this tick.
     rear_now_m = front_m - physics.length_m - speed_mps
     if not can_follow(state.incoming_mps, state.incoming_m + rear_now_m, speed_mps, physics):
         return False
     state.tail_m, state.tail_mps = rear_now_m, speed_mps
 
-    car = traffic.moved[clock.bodies + clock.newcomers]
-    clock.newcomers += 1
-    car.trip, car.lane, car.position_m, car.speed_mps = index, best, front_m, speed_mps
-    trip.start_tick = clock.tick + 1
+    car = traffic.newcomers[region.newcomers]
+    region.newcomers += 1
+    car.trip, car.row = trip.number, index
+    car.lane, car.position_m, car.speed_mps = best, front_m, speed_mps
+    trip.start_tick = region.tick + 1
     start_trip(network, traffic, routes, car, physics, rules)
     return True

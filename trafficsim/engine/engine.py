@@ -1,200 +1,248 @@
-"""The engine as Python sees it: this allocates the arrays, and the kernels do the work."""
+"""The engine as Python sees it: this keeps the arrays, and the kernels do the work."""
 
 import hashlib
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import Any
 
 import numpy as np
 
 from trafficsim.engine import state
-from trafficsim.engine.codes import NOTHING, Body, Status, Urgency
-from trafficsim.engine.kernel import Array, Records, record
-from trafficsim.engine.network import MOST_EXITS, City, Network
+from trafficsim.engine.codes import NOTHING, Body, Stage, Status, Urgency
+from trafficsim.engine.crew import Crew
+from trafficsim.engine.kernel import Array, Records, for_these_types
+from trafficsim.engine.meeting import call_off
+from trafficsim.engine.network import City
+from trafficsim.engine.regions import HISTORY_TICKS, empty_traffic, region_count, sum_totals, with_slots
+from trafficsim.engine.router import build_routers
 from trafficsim.engine.routing import plan_trips
-from trafficsim.engine.state import Physics, Plans, Routes, Rules, Sight, Traffic
-from trafficsim.engine.table import UNSEEN, grown, new_table
+from trafficsim.engine.state import Physics, Routes, Rules
+from trafficsim.engine.table import UNSEEN, add_entries, grown, new_table
 from trafficsim.engine.tick import advance
+from trafficsim.engine.trips import OUTCOME, PLACE, ROWS_AT_ONCE, Shelf, TripPool, Trips
+from trafficsim.errors import TrafficsimError
 
 REVISION = 1  # goes up whenever the same trips and answers would give another state hash
 FIRST_TABLE_SIZE = 4096
-TRIPS_PLANNED_AT_ONCE = 2000  # Ctrl-C is only heard between kernel calls
-CLOSING_M = 20.0  # obstacles this close together in every lane leave no way through
-
-PLACE = record(lane=np.int32, position_m=np.float64, length_m=np.float64)
-
-
-@dataclass(frozen=True)
-class Trips:
-    """Sorted by departure. The first `len(under_way)` start on the road, at those places."""
-
-    depart_s: Array
-    origins: Array
-    stop_counts: Array
-    stops: Array  # each trip's junctions to pass and then its destination, end to end
-    under_way: Records = field(default_factory=lambda: np.zeros(0, PLACE))
+MOST_SITUATIONS = 1 << 22
+TRIPS_PLANNED_AT_ONCE = 20_000  # Ctrl-C is only heard between kernel calls
+SHARE_OF_TRIPS = 500
 
 
 class Engine:
-    """Call `advance`; while it returns False, answer what is unanswered and call it again."""
+    """Call `advance`; while it returns False, answer what is unanswered, mark that, and call it again."""
 
     def __init__(
-        self, city: City, trips: Trips, obstacles: Records, physics: Physics, rules: Rules, ticks: int
+        self,
+        city: City,
+        trips: Trips,
+        obstacles: Records,
+        physics: Physics,
+        rules: Rules,
+        *,
+        ticks: int,
+        new_shelf: Callable[[np.dtype[Any]], Shelf],
+        threads: int = 1,
     ) -> None:
-        self.city, self.physics, self.rules = city, physics, rules
-        self.traffic = _empty_traffic(city.network, len(trips.depart_s) + len(obstacles) + 1)
-        self.routes = _unplanned_routes(city.network, trips, obstacles, rules.seed)
-        self.table = new_table(FIRST_TABLE_SIZE)
-        self.history = np.zeros(ticks, state.TOTALS)
-        self.clock = self.traffic.clock[0]
-        self.clock["entries"] = self.clock["answered"] = UNSEEN + 1
-        for first in range(0, len(trips.depart_s), TRIPS_PLANNED_AT_ONCE):
-            end = min(first + TRIPS_PLANNED_AT_ONCE, len(trips.depart_s))
-            plan_trips(city.network, self.routes, self.traffic.clock, first, end)
+        self.city, self.physics, self.rules, self._ticks = city, physics, rules, ticks
+        self._crew = Crew(region_count(city.network, threads))
+        self._regions = empty_traffic(city.network, self._crew.size)
+        self._routers = build_routers(city.network, obstacles, self._crew.size)
+        self._origins = np.full(len(city.network.roads), NOTHING, state.ORIGIN)
+        self._pool, self._later, self._obstacle_count = TripPool(new_shelf(OUTCOME)), trips.later(), len(obstacles)
+        self._history, self._shelved_ticks = new_shelf(state.TOTALS), 0
+        self._size = self._answered = UNSEEN + 1
+        self._is_asking, self._planned_until_tick = False, 0
+        self._use_table(new_table(FIRST_TABLE_SIZE))
+        self._add_trips(trips)
+        self._plan_ahead()
         self._place(trips.under_way, obstacles)
-        self.advance(0)
+        self._advance = for_these_types(advance, *self._arguments(0), 0)
+        self._add_entries = for_these_types(add_entries, self.table, 0, self.traffic.misses, self.traffic.plans.entry)
+        self._run(0)
 
     @property
     def tick(self) -> int:
-        return int(self.clock["tick"])
+        return int(self.traffic.region["tick"][0])
+
+    @property
+    def threads(self) -> int:
+        return self._crew.size
+
+    @property
+    def traffic(self) -> state.Traffic:
+        """For the arrays that all regions share."""
+        return self._regions[0]
 
     @property
     def totals(self) -> Records:
-        return self.traffic.totals[0]
+        return sum_totals([traffic.totals for traffic in self._regions])[0]
 
     @property
     def bodies(self) -> Records:
-        return self.traffic.bodies[: self.clock["bodies"]]
+        return self.traffic.bodies[: self.traffic.regions["end_slot"][-1]]
 
     @property
-    def trips(self) -> Records:
-        """Those due so far."""
-        return self.routes.trips[: self.totals["requested"]]
+    def trip_rows(self) -> Records:
+        """The trips that are in memory. A vehicle's `row` is its place among them."""
+        return self._pool.rows
 
     @property
     def entries(self) -> Records:
         """The situations met so far."""
-        return self.table.entries[UNSEEN + 1 : self.clock["entries"]]
+        entries = self.table.entries[UNSEEN + 1 : self._size]
+        entries["decisions"] = sum(traffic.decisions[UNSEEN + 1 : self._size] for traffic in self._regions)
+        return entries
 
     @property
     def answers(self) -> Records:
         """The driver's answer to each of `entries`."""
-        return self.table.answers[UNSEEN + 1 : self.clock["entries"]]
+        return self.table.answers[UNSEEN + 1 : self._size]
 
     @property
     def unanswered(self) -> slice:
         """The table's entries that need an answer and a fallback."""
-        return slice(int(self.clock["answered"]), int(self.clock["entries"]))
+        return slice(self._answered, self._size)
 
     def mark_answered(self) -> None:
-        self.clock["answered"], self.clock["asking"] = self.clock["entries"], False
+        self._answered, self._is_asking = self._size, False
+        self.traffic.regions["is_asking"] = False
 
     def deciding_slots(self, least: Urgency = Urgency.DUE) -> Array:
         """Mid-tick, the vehicles that need an action at least this urgently."""
-        slots = self.traffic.deciders[: self.clock["deciders"]]
+        slots = np.concatenate([traffic.deciders[: traffic.region["deciders"][0]] for traffic in self._regions])
         return slots[self.traffic.plans.urgency[slots] >= least] if self.rules.timed else slots
 
     def advance(self, until_tick: int) -> bool:
         """Whether it got there."""
-        until_tick = min(until_tick, len(self.history))
-        while True:
-            advance(
-                self.city.network,
-                self.traffic,
-                self.routes,
-                self.table,
-                self.history,
-                self.physics,
-                self.rules,
-                until_tick,
-            )
-            if not self.clock["table_full"]:
-                return self.tick >= until_tick
-            self.table = grown(self.table)
+        until_tick, regions = min(until_tick, self._ticks), self.traffic.regions
+        while not self._is_asking and self.tick < until_tick:
+            self._plan_ahead()
+            self._run(min(until_tick, self._planned_until_tick, self._shelved_ticks + HISTORY_TICKS))
+            if regions["stage"][0] == Stage.LOOKED_UP:
+                self._add_missing_entries()
+                if not self.rules.timed:  # nothing is left to do before the answers
+                    regions["stage"] = Stage.ASKED
+            self._is_asking = regions["stage"][0] == Stage.ASKED
+            if self.tick == self._shelved_ticks + HISTORY_TICKS:
+                self._history.put(np.arange(self._shelved_ticks, self.tick), self._recent_history())
+                self._shelved_ticks = self.tick
+        return self.tick >= until_tick
+
+    def trip_outcomes(self) -> Iterator[Records]:
+        """The trips due so far, in order, some at a time."""
+        return self._pool.outcomes(int(self.totals["requested"]))
+
+    def history(self) -> Iterator[Records]:
+        """The totals at the end of each tick, some at a time."""
+        for first in range(0, self._shelved_ticks, ROWS_AT_ONCE // 10):
+            yield self._history.get(first, min(first + ROWS_AT_ONCE // 10, self._shelved_ticks))
+        yield self._recent_history()
 
     def state_hash(self) -> str:
         """A digest of where everything is and how each trip stands, but not of who decided."""
         digest = hashlib.sha256(str(self.tick).encode())
         for name in ("trip", "kind", "lane", "position_m", "speed_mps"):
             digest.update(self.bodies[name].tobytes())
-        for name in ("status", "start_tick", "end_tick", "distance_m"):
-            digest.update(self.trips[name].tobytes())
+        for outcomes in self.trip_outcomes():
+            columns = [outcomes[name] for name in ("status", "start_tick", "end_tick", "distance_m")]
+            digest.update(np.stack(columns, axis=1, dtype=np.float64).tobytes())
         return digest.hexdigest()[:32]
 
+    def _run(self, until_tick: int) -> None:
+        self._crew.run(
+            lambda number: self._advance(*self._arguments(number), until_tick), lambda: call_off(self.traffic.meetings)
+        )
+
+    def _arguments(self, number: int) -> tuple[Any, ...]:
+        return self.city.network, self._regions[number], self._routes(number), self.table, self.physics, self.rules
+
+    def _routes(self, number: int) -> Routes:
+        return Routes(self._pool.rows, self._pool.vias, self._origins, self._routers[number], self.rules.seed)
+
+    def _recent_history(self) -> Records:
+        return sum_totals([traffic.history[: self.tick - self._shelved_ticks] for traffic in self._regions])
+
+    def _add_missing_entries(self) -> None:
+        for traffic in self._regions:
+            misses = traffic.misses[: traffic.region["misses"][0]]
+            while len(misses):
+                self._size, added = self._add_entries(self.table, self._size, misses, traffic.plans.entry)
+                if len(misses := misses[added:]):
+                    if self._size >= MOST_SITUATIONS:
+                        raise TrafficsimError(
+                            f"The limit of {MOST_SITUATIONS:,} distinct situations has been reached. "
+                            "Use less memory, or no view."
+                        )
+                    self._use_table(grown(self.table))
+            traffic.region["misses"], traffic.region["is_asking"] = 0, True
+
+    def _use_table(self, table: state.Table) -> None:
+        self.table = table
+        for number, traffic in enumerate(self._regions):
+            more = np.zeros(len(table.entries) - len(traffic.decisions), np.int64)
+            self._regions[number] = traffic._replace(decisions=np.concatenate([traffic.decisions, more]))
+
+    def _plan_ahead(self) -> None:
+        """Until every trip of this tick has its route."""
+        while self._planned_until_tick <= self.tick:
+            if trips := next(self._later, None):
+                self._add_trips(trips)
+                self._planned_until_tick = int(trips.depart_s[-1])
+            else:
+                self._planned_until_tick = self._ticks + 1
+
+    def _add_trips(self, trips: Trips) -> None:
+        if self.tick and len(self._pool.rows) + len(trips.depart_s) > self._pool.capacity:
+            self._shelve_trips()
+        first, rows = len(self._pool.rows), self._pool.add(trips)
+        rows["road"][: len(trips.under_way)] = self.city.network.lanes["road"][trips.under_way["lane"]]
+        # A wreck's trip may be on the shelf already. One slot is spare, for `note_if`.
+        others = self._obstacle_count + np.count_nonzero(self.bodies["kind"] == Body.WRECK) + 1
+        if len(self._pool.rows) + others > len(self.traffic.bodies):
+            self._regions = with_slots(self._regions, self._pool.capacity + 2 * int(others))
+        for start in range(first, first + len(rows), TRIPS_PLANNED_AT_ONCE):
+            self._plan(start, min(start + TRIPS_PLANNED_AT_ONCE, first + len(rows)))
+
+    def _plan(self, first: int, end: int) -> None:
+        firsts = count(first, SHARE_OF_TRIPS)
+
+        def work(number: int) -> None:
+            routes = self._routes(number)
+            plan = for_these_types(plan_trips, self.city.network, routes, 0, 0)
+            while (start := next(firsts)) < end:
+                plan(self.city.network, routes, start, min(start + SHARE_OF_TRIPS, end))
+
+        self._crew.run(work)
+
+    def _shelve_trips(self) -> None:
+        due, regions = self.traffic.regions["next_row"][0], self.traffic.regions
+        rows_before = len(self._pool.rows)
+        places = np.append(self._pool.shelve(due), np.int32(NOTHING))  # so that NOTHING stays NOTHING
+        regions["next_row"] = due - (rows_before - len(self._pool.rows))
+        waiting = self._origins["first_waiting"] != NOTHING
+        self._origins["last_waiting"][~waiting] = NOTHING
+        self._pool.rows["next_waiting"][self._pool.rows["status"] != Status.WAITING] = NOTHING
+        queues = self._origins["first_waiting"], self._origins["last_waiting"], self._pool.rows["next_waiting"]
+        for rows in (self.bodies["row"], *queues):
+            rows[:] = places[rows]
+
     def _place(self, under_way: Records, obstacles: Records) -> None:
-        trips = self.routes.trips[: len(under_way)]
+        trips = self._pool.rows[: len(under_way)]
         routed = np.flatnonzero(trips["status"] != Status.REJECTED)
-        self.totals["requested"], self.totals["rejected"] = len(trips), len(trips) - len(routed)
+        totals, regions = self.traffic.totals[0], self.traffic.regions
+        totals["requested"], totals["rejected"], regions["next_row"] = len(trips), len(trips) - len(routed), len(trips)
         trips["start_tick"][routed] = 0
-        limits_mps = self.city.network.lanes["limit_mps"][under_way["lane"]]
-        trips["free_flow_s"] -= under_way["position_m"] / limits_mps
+        trips["free_flow_s"] -= under_way["position_m"] / self.city.network.lanes["limit_mps"][under_way["lane"]]
 
         places = np.concatenate([under_way[routed], obstacles], dtype=PLACE)
-        bodies = self.traffic.moved[: len(places)]
-        for name in ("lane", "position_m", "length_m"):
-            bodies[name] = places[name]
-        bodies["trip"] = bodies["movement"] = bodies["came_by"] = NOTHING
-        bodies["trip"][: len(routed)] = routed
-        bodies["kind"][len(routed) :] = Body.OBSTACLE
-        self.clock["newcomers"] = len(places)
-
-
-def _empty_traffic(network: Network, slots: int) -> Traffic:
-    """There is a slot for every trip, but the system only commits the pages that get used. One slot is spare."""
-    traffic = Traffic(
-        clock=np.zeros(1, state.CLOCK),
-        totals=np.zeros(1, state.TOTALS),
-        bodies=np.zeros(slots, state.BODY),
-        moved=np.zeros(slots, state.BODY),
-        sight=Sight._make(np.zeros(slots, dtype) for dtype in 6 * [np.float64] + 3 * [np.int64]),
-        plans=Plans._make(np.zeros(slots, dtype) for dtype in (np.int64, np.float64, np.float64, np.uint8)),
-        orders=np.zeros(slots, state.CHOICE),
-        deciders=np.zeros(slots, np.uint32),
-        crossers=np.zeros(slots, np.uint32),
-        joiners=np.zeros(slots, np.uint32),
-        worklists=np.zeros((3, slots), np.uint32),
-        requests=np.zeros(slots, state.REQUEST),
-        occupants=np.zeros(2 * slots, state.OCCUPANT),
-        lanes=np.zeros(len(network.lanes), state.LANE_STATE),
-        movements=np.zeros(len(network.movements), state.MOVEMENT_STATE),
-        junctions=np.zeros(len(network.junctions), state.JUNCTION_STATE),
-        busy_origins=np.zeros(len(network.roads), np.int32),
-    )
-    traffic.movements["claimed_tick"] = traffic.movements["clearing_tick"] = NOTHING
-    traffic.junctions["phase"] = NOTHING
-    return traffic
-
-
-def _unplanned_routes(network: Network, demand: Trips, obstacles: Records, seed: int) -> Routes:
-    trips = np.zeros(len(demand.depart_s), state.TRIP)
-    trips["depart_s"], trips["origin"] = demand.depart_s, demand.origins
-    trips["last_stop"] = np.cumsum(demand.stop_counts) - 1
-    trips["next_stop"] = trips["last_stop"] + 1 - demand.stop_counts
-    trips["road"] = trips["start_tick"] = trips["end_tick"] = NOTHING
-    trips["road"][: len(demand.under_way)] = network.lanes["road"][demand.under_way["lane"]]
-
-    roads = np.zeros(len(network.roads), state.ROAD_STATE)
-    roads["first_waiting"] = NOTHING
-    roads["closed"][_closed_roads(network, obstacles)] = True
-    frontier = np.zeros(network.roads["exit_count"].sum() + MOST_EXITS, state.FRONTIER)
-    exits_taken = np.zeros(len(roads), np.int64)
-    return Routes(trips, demand.stops.astype(np.int32), roads, frontier, exits_taken, _top_speed_mps(network), seed)
-
-
-def _closed_roads(network: Network, obstacles: Records) -> list[int]:
-    roads = network.lanes["road"][obstacles["lane"]]
-    rears_m = obstacles["position_m"] - obstacles["length_m"]
-    closed = []
-    for road, rear_m in zip(roads, rears_m, strict=True):
-        level = (roads == road) & (rears_m <= rear_m) & (obstacles["position_m"] > rear_m - CLOSING_M)
-        if len(set(obstacles["lane"][level])) == network.roads["lane_count"][road]:
-            closed.append(int(road))
-    return closed
-
-
-def _top_speed_mps(network: Network) -> float:
-    """Cutting a corner can beat the speed limit as the crow flies, and A* must never overestimate."""
-    movements, junctions = network.movements, network.junctions
-    lanes = network.lanes[movements["to_lane"]]
-    centres_m = junctions["x_m"] + 1j * junctions["y_m"]
-    spans_m = np.abs(centres_m[network.roads["end"]] - centres_m[network.roads["start"]])[lanes["road"]]
-    times_s = movements["length_m"] / movements["limit_mps"] + lanes["length_m"] / lanes["limit_mps"]
-    return float(np.max(spans_m / times_s, initial=1.0))
+        rows = np.concatenate([routed, np.full(len(obstacles), NOTHING)])
+        for traffic, region in zip(self._regions, regions, strict=True):
+            is_here = (region["first_lane"] <= places["lane"]) & (places["lane"] < region["end_lane"])
+            region["newcomers"] = is_here.sum()
+            bodies = traffic.newcomers[: region["newcomers"]]
+            for name in ("lane", "position_m", "length_m"):
+                bodies[name] = places[name][is_here]
+            bodies["trip"] = bodies["row"] = rows[is_here]
+            bodies["movement"] = bodies["came_by"] = NOTHING
+            bodies["kind"][bodies["trip"] == NOTHING] = Body.OBSTACLE

@@ -18,7 +18,7 @@ from trafficsim.engine.worklist import has, note_if
 
 @phase
 def grant(network: Network, traffic: Traffic, routes: Routes, physics: Physics, rules: Rules) -> None:
-    for place in range(traffic.clock[0].requests):
+    for place in range(traffic.region[0].requests):
         request = traffic.requests[place]
         car = traffic.bodies[request.slot]
         if car.kind != Body.VEHICLE:
@@ -44,7 +44,7 @@ def _partner_agrees(traffic: Traffic, place: int) -> bool:
     request = traffic.requests[place]
     while place and _same_junction(traffic.requests[place - 1], request):
         place -= 1
-    while place < traffic.clock[0].requests and _same_junction(traffic.requests[place], request):
+    while place < traffic.region[0].requests and _same_junction(traffic.requests[place], request):
         other = traffic.requests[place]
         if other.slot == request.partner:
             still_driving = traffic.bodies[other.slot].kind == Body.VEHICLE
@@ -113,8 +113,8 @@ def _claim(network: Network, traffic: Traffic, routes: Routes, request: Record, 
         return
     if car.claim == Claim.NONE:
         car.movement, car.claimed_on = request.movement, signal_for(movement, junction)
-        clock = traffic.clock[0]
-        clock.crossers = note_if(True, request.slot, traffic.crossers, clock.crossers)
+        region = traffic.region[0]
+        region.crossers = note_if(True, request.slot, traffic.crossers, region.crossers)
     car.claim = Claim.THROUGH if through else Claim.TO_WAITING_POINT
     if through:
         mark_committed(network, traffic, car, lane, physics)

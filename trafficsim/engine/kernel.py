@@ -50,6 +50,11 @@ def entry_point(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
+def for_these_types(function: Function, *arguments: Any) -> Function:
+    """An entry point that takes only arguments of these very types. Working those out takes longer than a tick."""
+    return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
+
+
 def source_digest(folder: Path, bounds_checked: bool) -> str:
     """Names a build. numba's own cache would miss an edit in another file, and the bounds flag."""
     digest = hashlib.sha256(f"{numba.__version__} {np.__version__} {bounds_checked}".encode())
@@ -71,3 +76,9 @@ def _is_writable(folder: Path) -> bool:
 _CODE_FOLDER = Path(os.environ.get("NUMBA_CACHE_DIR") or cache_folder() / "kernels") / source_digest(
     Path(__file__).parent, bool(numba.config.BOUNDSCHECK)
 )
+
+
+@kernel
+def indices(first: int, end: int) -> range:
+    """Unsigned, which spares numba's test for negative ones, and lets a loop be vectorised."""
+    return range(np.uint64(first), np.uint64(end))

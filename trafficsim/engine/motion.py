@@ -2,12 +2,12 @@
 
 from trafficsim.engine.codes import NOTHING, STANDING_MPS, Action, Body, Claim, Side, Signal, Source, Status, Violation
 from trafficsim.engine.halts import STANDING_S, standing_s
-from trafficsim.engine.kernel import Record, kernel, phase
+from trafficsim.engine.kernel import Record, indices, kernel, phase
 from trafficsim.engine.krauss import following_speed, slowing_speed, stopping_speed
 from trafficsim.engine.neighbours import rear_m
 from trafficsim.engine.network import Network
 from trafficsim.engine.order import leave_road, transfer
-from trafficsim.engine.routing import EXIT_BITS, enter_road, next_exit, note_lane_wish
+from trafficsim.engine.routing import enter_road, has_route, next_exit, note_lane_wish, pass_junction
 from trafficsim.engine.signals import signal_for
 from trafficsim.engine.state import Physics, Routes, Rules, Traffic
 from trafficsim.engine.watchdog import count_violation
@@ -17,15 +17,16 @@ from trafficsim.engine.worklist import note_if
 @phase
 def move(network: Network, traffic: Traffic, routes: Routes, physics: Physics, rules: Rules) -> None:
     """Write each body's next state to `traffic.moved`."""
-    clock, plans, sight = traffic.clock[0], traffic.plans, traffic.sight
-    for index in range(clock.crossers):
+    region, plans, sight = traffic.region[0], traffic.plans, traffic.sight
+    region.population, region.joiners = region.end_slot - region.first_slot, 0
+    for index in range(region.crossers):
         _plan_crossing(network, traffic, traffic.crossers[index], physics)
-    for slot in range(clock.bodies):
+    for slot in indices(region.first_slot, region.end_slot):
         room_m = plans.hold_m[slot] - sight.position_m[slot]
         plans.speed_mps[slot] = min(plans.speed_mps[slot], stopping_speed(room_m, physics))
 
     finishing, count = traffic.worklists[0], 0
-    for slot in range(clock.bodies):
+    for slot in indices(region.first_slot, region.end_slot):
         body, car = traffic.bodies[slot], traffic.moved[slot]
         traffic.moved[slot] = body
         if body.kind == Body.VEHICLE:
@@ -34,9 +35,9 @@ def move(network: Network, traffic: Traffic, routes: Routes, physics: Physics, r
             car.speed_mps, car.position_m = speed_mps, position_m
             _count_tick(traffic, routes, body, car, speed_mps)
             count = note_if(position_m > network.lanes[body.lane].length_m, slot, finishing, count)
-        elif body.kind == Body.WRECK and clock.tick >= body.until_tick:
+        elif body.kind == Body.WRECK and region.tick >= body.until_tick:
             leave_road(traffic, slot)
-    for place in range(clock.requests):
+    for place in range(region.requests):
         request = traffic.requests[place]
         if request.granted:
             _change_lane(network, traffic, request.slot, request.lane)
@@ -92,19 +93,19 @@ def _pass_line(network: Network, traffic: Traffic, routes: Routes, slot: int, ru
 def _count_tick(traffic: Traffic, routes: Routes, before: Record, car: Record, speed_mps: float) -> None:
     totals, source = traffic.totals[0], before.source
     totals.ledger_ticks[source] += 1
-    totals.ledger_m[source] += speed_mps
+    totals.ledger_mm[source] += int(1000 * speed_mps + 0.5)
     if source > Source.CACHE and source != Source.SHIELD:
-        routes.trips[before.trip].fallback_ticks += 1
+        routes.trips[before.row].fallback_ticks += 1
     car.halt = (before.halt + STANDING_S) * (speed_mps < STANDING_MPS)
     if standing_s(car) > totals.longest_standstill_s:
         totals.longest_standstill_s, totals.longest_standstill_lane = standing_s(car), before.lane
-        totals.longest_standstill_end_tick = traffic.clock[0].tick + 1
+        totals.longest_standstill_end_tick = traffic.region[0].tick + 1
 
 
 @kernel
 def _arrive(traffic: Traffic, routes: Routes, car: Record, lane: Record) -> None:
-    trip, totals = routes.trips[car.trip], traffic.totals[0]
-    trip.status, trip.end_tick = Status.ARRIVED, traffic.clock[0].tick + 1
+    trip, totals = routes.trips[car.row], traffic.totals[0]
+    trip.status, trip.end_tick = Status.ARRIVED, traffic.region[0].tick + 1
     trip.distance_m += lane.length_m
     totals.driving -= 1
     totals.arrived += 1
@@ -130,11 +131,11 @@ def _cross_stop_line(
 @kernel
 def _leave_junction(network: Network, traffic: Traffic, routes: Routes, slot: int, lane: Record) -> None:
     car = traffic.moved[slot]
-    movement, trip = network.movements[car.movement], routes.trips[car.trip]
-    if car.movement - lane.first_movement == next_exit(trip):
-        trip.route >>= EXIT_BITS
-    elif trip.route:
-        trip.route = 0
+    movement, trip = network.movements[car.movement], routes.trips[car.row]
+    if has_route(trip) and car.movement - lane.first_movement == next_exit(trip):
+        pass_junction(trip)
+    elif has_route(trip):
+        trip.runs = 0
         trip.missed_turns += 1
         traffic.totals[0].missed_turns += 1
     passed_m = lane.length_m + movement.length_m
@@ -142,4 +143,4 @@ def _leave_junction(network: Network, traffic: Traffic, routes: Routes, slot: in
     car.position_m = min(car.position_m - passed_m, network.lanes[movement.to_lane].length_m)
     car.came_by, car.claim, car.action = car.movement, Claim.NONE, Action.FORWARD  # a turn happens once
     transfer(traffic, slot, movement.to_lane)
-    enter_road(network, routes, traffic.clock[0], car)
+    enter_road(network, routes, car)

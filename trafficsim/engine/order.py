@@ -1,46 +1,56 @@
 """Keeping slots lane by lane, in driving order, as bodies come and go."""
 
+import numpy as np
+
 from trafficsim.engine.codes import Body, Side
-from trafficsim.engine.kernel import Record, kernel, phase
+from trafficsim.engine.kernel import Record, indices, kernel, phase
+from trafficsim.engine.meeting import meet
 from trafficsim.engine.state import Concern, Traffic
 from trafficsim.engine.worklist import has, note_if
 
 
 @kernel
 def transfer(traffic: Traffic, slot: int, lane: int) -> None:
-    """Move a slot of `traffic.moved` to another lane."""
-    car, clock = traffic.moved[slot], traffic.clock[0]
-    traffic.lanes[car.lane].population -= 1
-    traffic.lanes[lane].population += 1
+    """Send a slot of `traffic.moved` to another lane. That lane's region takes it in."""
+    car, region = traffic.moved[slot], traffic.region[0]
+    _leave_lane(traffic, slot)
     car.lane, car.indicating = lane, Side.NONE
-    traffic.sight.concerns[slot] |= Concern.LEAVES_LANE.value
-    clock.joiners = note_if(True, slot, traffic.joiners, clock.joiners)
+    joiner = traffic.joiners[region.number, region.joiners]
+    joiner.slot, joiner.lane = slot, lane
+    region.joiners += 1
 
 
 @kernel
 def leave_road(traffic: Traffic, slot: int) -> None:
-    body = traffic.moved[slot]
-    traffic.lanes[body.lane].population -= 1
-    body.kind = Body.GONE
+    region = traffic.region[0]
+    if has(traffic.sight.concerns[slot], Concern.LEAVES_LANE):  # it changed lane in its last tick
+        for place in range(region.joiners):
+            if traffic.joiners[region.number, place].slot == slot:
+                region.joiners -= 1
+                traffic.joiners[region.number, place] = traffic.joiners[region.number, region.joiners]
+                break
+    else:
+        _leave_lane(traffic, slot)
+    traffic.moved[slot].kind = Body.GONE
+
+
+@kernel
+def _leave_lane(traffic: Traffic, slot: int) -> None:
+    traffic.lanes[traffic.moved[slot].lane].population -= 1
+    traffic.region[0].population -= 1
     traffic.sight.concerns[slot] |= Concern.LEAVES_LANE.value
 
 
 @phase
 def put_in_order(traffic: Traffic) -> None:
     """From `traffic.moved` back to `traffic.bodies`. Those that stay in their lane keep their order."""
-    clock = traffic.clock[0]
-    before = clock.bodies
-    for slot in range(before, before + clock.newcomers):
-        traffic.lanes[traffic.moved[slot].lane].population += 1
-        clock.joiners = note_if(True, slot, traffic.joiners, clock.joiners)
-    bodies = 0
-    for index in range(len(traffic.lanes)):
-        state = traffic.lanes[index]
-        state.first = state.end = bodies
-        bodies += state.population
+    region = traffic.region[0]
     staying, stayers = traffic.worklists[0], 0
-    for slot in range(before):
+    for slot in indices(region.first_slot, region.end_slot):
         stayers = note_if(not has(traffic.sight.concerns[slot], Concern.LEAVES_LANE), slot, staying, stayers)
+    region.population += region.newcomers
+    meet(traffic)
+    joining, joiners = traffic.worklists[1], _count_slots(traffic)
     last_m, last_lane, place = 0.0, len(traffic.lanes), -1
     for index in range(stayers):
         body = traffic.moved[staying[index]]
@@ -50,12 +60,35 @@ def put_in_order(traffic: Traffic) -> None:
             _insert(traffic, body)
         else:
             last_m, last_lane = body.position_m, body.lane
-            traffic.bodies[place] = body
+            traffic.bodies[np.uint32(place)] = body
             state.end = place + 1
-    for index in range(clock.joiners):
-        if traffic.moved[traffic.joiners[index]].kind != Body.GONE:
-            _insert(traffic, traffic.moved[traffic.joiners[index]])
-    clock.bodies, clock.newcomers, clock.joiners = bodies, 0, 0
+    for index in range(joiners):
+        _insert(traffic, traffic.moved[joining[index]])
+    for index in range(region.newcomers):
+        _insert(traffic, traffic.newcomers[index])
+
+
+@kernel
+def _count_slots(traffic: Traffic) -> int:
+    """Give each lane its first slot. Lists those that join this region's lanes in the second worklist."""
+    region, first_slot, joiners = traffic.region[0], 0, 0
+    for other in traffic.regions:
+        first_slot += other.population * (other.number < region.number)
+        for place in range(other.joiners):
+            joiner = traffic.joiners[other.number, place]
+            first_slot += joiner.lane < region.first_lane
+            if region.first_lane <= joiner.lane < region.end_lane:
+                traffic.lanes[joiner.lane].population += 1
+                joiners = note_if(True, joiner.slot, traffic.worklists[1], joiners)
+    for index in range(region.newcomers):
+        traffic.lanes[traffic.newcomers[index].lane].population += 1
+    region.first_slot = end_slot = first_slot
+    for index in indices(region.first_lane, region.end_lane):
+        state = traffic.lanes[index]
+        state.first = state.end = end_slot
+        end_slot += state.population
+    region.end_slot = end_slot
+    return joiners
 
 
 @kernel
@@ -63,7 +96,13 @@ def _insert(traffic: Traffic, body: Record) -> None:
     state = traffic.lanes[body.lane]
     place = state.end + 0
     state.end += 1
-    while place > state.first and traffic.bodies[place - 1].position_m < body.position_m:
+    while place > state.first and _is_behind(traffic.bodies[place - 1], body):
         traffic.bodies[place] = traffic.bodies[place - 1]
         place -= 1
     traffic.bodies[place] = body
+
+
+@kernel
+def _is_behind(one: Record, other: Record) -> bool:
+    """Ties go by trip, so that the order doesn't depend on which region's joiners come first."""
+    return bool(one.position_m < other.position_m or (one.position_m == other.position_m and one.trip > other.trip))

@@ -2,7 +2,7 @@
 
 from trafficsim.engine.codes import NOTHING, STANDING_MPS, Ahead, Claim, Kind, Side, Signal
 from trafficsim.engine.facts import BIT, MASK
-from trafficsim.engine.kernel import Record, kernel, phase
+from trafficsim.engine.kernel import Record, indices, kernel, phase
 from trafficsim.engine.krauss import braked, can_stop, following_speed, overshoots
 from trafficsim.engine.lane_choice import SIGHT_M, WORTHWHILE_MPS, faster_side, prospect_mps, route_side, way_round
 from trafficsim.engine.luck import Purpose, chance
@@ -17,11 +17,11 @@ from trafficsim.engine.worklist import has, note_if
 @phase
 def perceive(network: Network, traffic: Traffic, physics: Physics, rules: Rules) -> None:
     """Start every plan as "follow the lane", and give a situation to each vehicle with something to decide."""
-    clock, plans = traffic.clock[0], traffic.plans
-    _follow(traffic.sight, plans, clock.bodies, clock.tick, physics, rules)
+    region, plans = traffic.region[0], traffic.plans
+    _follow(traffic.sight, plans, region.first_slot, region.end_slot, region.tick, physics, rules)
     changing, impeded, approaching = traffic.worklists[0], traffic.worklists[1], traffic.worklists[2]
     deciders = changers = overtakers = approachers = 0
-    for slot in range(clock.bodies):
+    for slot in indices(region.first_slot, region.end_slot):
         concerns = traffic.sight.concerns[slot]
         deciders = note_if(
             has(concerns, Concern.FREE) | has(concerns, Concern.APPROACHING), slot, traffic.deciders, deciders
@@ -29,7 +29,7 @@ def perceive(network: Network, traffic: Traffic, physics: Physics, rules: Rules)
         changers = note_if(has(concerns, Concern.MAY_NEED_LANE), slot, changing, changers)
         overtakers = note_if(has(concerns, Concern.MAY_OVERTAKE), slot, impeded, overtakers)
         approachers = note_if(has(concerns, Concern.APPROACHING), slot, approaching, approachers)
-    clock.deciders = deciders
+    region.deciders = deciders
 
     for index in range(changers):
         _add_needed_lane(network, traffic, changing[index], physics)
@@ -42,9 +42,9 @@ def perceive(network: Network, traffic: Traffic, physics: Physics, rules: Rules)
 
 
 @kernel
-def _follow(sight: Sight, plans: Plans, bodies: int, tick: int, physics: Physics, rules: Rules) -> None:
+def _follow(sight: Sight, plans: Plans, first: int, end: int, tick: int, physics: Physics, rules: Rules) -> None:
     """Car-following, and the facts that come from it. Keep this loop free of branches, so that it vectorises."""
-    for slot in range(bodies):
+    for slot in indices(first, end):
         position_m, speed_mps, desired_mps = sight.position_m[slot], sight.speed_mps[slot], sight.desired_mps[slot]
         gap_m, leader_mps, concerns = sight.leader_m[slot] - position_m, sight.leader_mps[slot], sight.concerns[slot]
         free_mps = min(speed_mps + physics.accel_mps2, desired_mps)

@@ -31,7 +31,7 @@ def enters_conflicts(car: Record, movement: Record) -> bool:
 
 @kernel
 def mark_claim(network: Network, traffic: Traffic, index: int, rear_m: float) -> None:
-    movement, state, tick = network.movements[index], traffic.movements[index], traffic.clock[0].tick
+    movement, state, tick = network.movements[index], traffic.movements[index], traffic.region[0].tick
     state.rear_m = min(state.rear_m, rear_m) if state.claimed_tick == tick else rear_m
     state.claimed_tick = tick
     traffic.junctions[network.lanes[movement.from_lane].junction].claimed |= movement.bit
@@ -57,7 +57,7 @@ def is_busy(network: Network, traffic: Traffic, index: int, junction: Record) ->
         for row in range(movement.first_conflict, movement.first_conflict + movement.conflict_count):
             conflict = network.conflicts[row]
             other = traffic.movements[index + conflict.other]
-            if other.claimed_tick == traffic.clock[0].tick and other.rear_m < conflict.other_leave_m:
+            if other.claimed_tick == traffic.region[0].tick and other.rear_m < conflict.other_leave_m:
                 return True
     return False
 
@@ -70,7 +70,7 @@ def is_exit_full(network: Network, traffic: Traffic, lane: int, length_m: float,
     needed_m = min(length_m + physics.min_gap_m, room_m) + beyond.promised_m
     for slot in range(beyond.end - 1, beyond.first - 1, -1):
         body = traffic.bodies[slot]
-        if body.speed_mps < STANDING_MPS:
+        if traffic.sight.speed_mps[slot] < STANDING_MPS:  # as it was, since another region may be crashing it
             return bool(min(body.position_m - body.length_m, room_m) < needed_m)
         needed_m += (body.claim != Claim.THROUGH) * (body.length_m + physics.min_gap_m)
     return bool(room_m < needed_m)
@@ -87,7 +87,7 @@ def must_yield(network: Network, traffic: Traffic, index: int, car: Record, phys
     for row in range(movement.first_conflict, movement.first_conflict + movement.conflict_count):
         conflict = network.conflicts[row]
         other = index + conflict.other
-        if lets_clear and traffic.movements[other].clearing_tick == traffic.clock[0].tick:
+        if lets_clear and traffic.movements[other].clearing_tick == traffic.region[0].tick:
             return True
         if conflict.gives_way and lets_go(signal_for(network.movements[other], junction)):
             crossing_m = lane.length_m - car.position_m + conflict.leave_m + car.length_m

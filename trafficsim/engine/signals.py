@@ -1,17 +1,18 @@
 """Traffic lights."""
 
 from trafficsim.engine.codes import NOTHING, Signal
-from trafficsim.engine.kernel import Record, kernel, phase
+from trafficsim.engine.kernel import Record, indices, kernel, phase
 from trafficsim.engine.network import Network
 from trafficsim.engine.state import Traffic
 
 
 @phase
 def switch_signals(network: Network, traffic: Traffic) -> None:
-    tick = traffic.clock[0].tick
-    for index in range(len(network.junctions)):
+    region = traffic.region[0]
+    tick = region.tick
+    for index in indices(region.first_junction, region.end_junction):
         plan, lights = network.junctions[index], traffic.junctions[index]
-        if plan.phase_count and tick >= lights.phase_end_tick:
+        if tick >= lights.phase_end_tick and plan.phase_count:
             lights.phase = (lights.phase + 1) % plan.phase_count
             showing = network.phases[plan.first_phase + lights.phase]
             lights.phase_end_tick = tick + showing.duration_s

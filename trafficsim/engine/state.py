@@ -7,6 +7,7 @@ import numpy as np
 
 from trafficsim.engine.codes import ACTION_COUNT, Collision, Source, Violation
 from trafficsim.engine.kernel import Array, Records, record
+from trafficsim.engine.search import Router
 
 
 class Physics(NamedTuple):
@@ -39,22 +40,38 @@ class Rules(NamedTuple):
     stalls_to_ban: int
 
 
-CLOCK = record(
+# One thread's part of the city: a run of junctions, with the roads that lead to them and all that is on those.
+REGION = record(
+    number=np.int64,
+    first_junction=np.int64,
+    end_junction=np.int64,
+    first_road=np.int64,
+    end_road=np.int64,
+    first_lane=np.int64,
+    end_lane=np.int64,
+    first_movement=np.int64,
+    end_movement=np.int64,
+    first_outlet=np.int64,  # the lanes that its movements lead to lie within these
+    last_outlet=np.int64,
+    first_slot=np.int64,
+    end_slot=np.int64,
+    population=np.int64,  # as vehicles leave their lanes; it doesn't count those that join one
     tick=np.int64,
-    bodies=np.int64,  # slots in use
-    newcomers=np.int64,  # vehicles let on this tick, in the slots after those
+    stage=np.int64,
+    next_row=np.int64,  # the first trip that isn't due yet
+    is_asking=np.bool_,  # it can't go on until Python has answered
+    # The lengths of its lists.
+    newcomers=np.int64,
     deciders=np.int64,
+    misses=np.int64,
     requests=np.int64,
+    stalled=np.int64,
     crossers=np.int64,
     joiners=np.int64,
+    leavers=np.int64,
+    crashes=np.int64,
     busy_origins=np.int64,
-    entries=np.int64,
-    answered=np.int64,  # entries that Python has filled
-    searches=np.int64,
-    started=np.bool_,
-    perceived=np.bool_,  # this tick is half done
-    asking=np.bool_,  # and it can't go on until Python has answered
-    table_full=np.bool_,
+    apart=(np.int64, 16),  # keeps threads off each other's cache lines
 )
 
 BODY = record(
@@ -66,7 +83,7 @@ BODY = record(
     movement=np.int32,  # the one that it claimed, else its route's from this lane; NOTHING on its last road
     came_by=np.int32,  # the last movement, where its rear may still be
     trip=np.int32,
-    entry=np.uint32,
+    row=np.int32,  # its trip's, in `Routes.trips`
     memory=np.int32,
     until_tick=np.int32,  # when the watchdog hands it back, or a wreck is towed
     halt=np.int32,  # see `halts`; 0 while it moves
@@ -125,35 +142,33 @@ JUNCTION_STATE = record(
 # Part of a body that swept through a junction this tick, in its movement's coordinates.
 OCCUPANT = record(front_m=np.float64, slot=np.int32, movement=np.int32, previous=np.int32)
 
-ROAD_STATE = record(
-    closed=np.bool_,
-    first_waiting=np.int32,  # the queue of trips that start here
-    last_waiting=np.int32,
-    search=np.int64,  # the route search that last reached it, and what that found
-    cost_s=np.float64,
-    reached_from=np.int32,
-    reached_by=np.int32,
-)
+JOINER = record(slot=np.uint32, lane=np.uint32)  # the slot is one of `Traffic.moved`
+CRASH = record(junction=np.int32, one=np.int32, other=np.int32, kind=np.uint8)
+MISS = record(situation=np.int64, surroundings=np.int64, quotes=np.int64, slot=np.uint32)
+ORIGIN = record(first_waiting=np.int32, last_waiting=np.int32)  # the rows of the trips that queue to start on a road
 
-FRONTIER = record(estimate_s=np.float64, cost_s=np.float64, road=np.int32)
-
+STRETCH_RUNS = 29
+# What a vehicle needs at each junction comes first, to be in one cache line.
 TRIP = record(
+    distance_m=np.float64,  # to the start of its lane while it is driving
+    destination=np.int32,
+    next_via=np.int32,  # into `Routes.vias`: the junctions that it has yet to pass
+    end_via=np.int32,
+    run=np.uint8,  # the stretch of route that is left: see `routing`
+    runs=np.uint8,
+    route=(np.uint8, STRETCH_RUNS),
+    status=np.uint8,
+    number=np.int32,
     depart_s=np.float64,
     free_flow_s=np.float64,
-    distance_m=np.float64,  # to the start of its lane while it is driving
-    route=np.int64,  # the next few exits, plus one, in three bits each
     quotes=np.int64,  # the reason for each manoeuvre in its memory, as a number
     quote=np.int32,  # and for its present action
     entry=np.uint32,  # its situation, since when, and when it last had one
     entered_tick=np.int32,
     seen_tick=np.int32,
     next_ask_tick=np.int32,
-    left_dislike_s=np.float32,
-    right_dislike_s=np.float32,
     origin=np.int32,
     road=np.int32,  # its first
-    next_stop=np.int32,  # into Traffic.stops: the junctions to pass, then the destination
-    last_stop=np.int32,
     next_waiting=np.int32,
     start_tick=np.int32,
     end_tick=np.int32,
@@ -163,7 +178,6 @@ TRIP = record(
     violations=np.int32,
     missed_turns=np.int32,
     fallback_ticks=np.int32,
-    status=np.uint8,
 )
 
 # A driver's answer: an action, or NOTHING and running sums of the actions' probabilities.
@@ -173,14 +187,15 @@ ENTRY = record(
     situation=np.int64,
     surroundings=np.int64,  # the packed 7x7 view, or 0
     quotes=np.int64,
-    waiting=np.int64,  # vehicles that were in it before it had an answer
-    decisions=np.int64,  # vehicle-ticks decided in it
+    waiting=np.int64,  # roughly how many vehicles were in it before it had an answer
+    decisions=np.int64,  # the sum of the regions' counts, as of Python's last look
     stalls=np.int32,
     banned=np.bool_,
-    urgency=np.uint8,  # the highest while it had no answer
+    is_wanted=np.bool_,  # by some vehicle, while it had no answer
+    is_due=np.bool_,
 )
 
-# Running totals. Each tick's row of the history is a copy.
+# One region's running totals. Each tick's row of the history is a copy.
 TOTALS = record(
     requested=np.int64,
     driving=np.int64,
@@ -195,7 +210,7 @@ TOTALS = record(
     violations=(np.int64, len(Violation)),
     collisions=(np.int64, len(Collision)),
     ledger_ticks=(np.int64, len(Source)),
-    ledger_m=(np.float64, len(Source)),
+    ledger_mm=(np.int64, len(Source)),  # whole numbers, so that the order of adding doesn't matter
     longest_standstill_s=np.int64,
     longest_standstill_lane=np.int64,
     longest_standstill_end_tick=np.int64,
@@ -212,14 +227,10 @@ class Table(NamedTuple):
 
 
 class Routes(NamedTuple):
-    """The trips, and the router's working space."""
-
     trips: Records
-    stops: Array
-    roads: Records
-    frontier: Records
-    exits_taken: Array
-    top_speed_mps: float  # no route beats it as the crow flies
+    vias: Array
+    origins: Records
+    router: Router
     seed: int
 
 
@@ -243,6 +254,7 @@ class Plans(NamedTuple):
     situation: Array
     speed_mps: Array
     hold_m: Array  # the position that it won't pass
+    entry: Array
     urgency: Array
 
 
@@ -262,20 +274,36 @@ class Concern(IntEnum):
 
 
 class Traffic(NamedTuple):
-    clock: Records  # one row
-    totals: Records  # one row
+    """As one region's thread has it. That writes only to its own part of each shared array, with two exceptions.
+
+    A junction notes what is coming to the lanes beyond it. And the first region sees to crashes and bans for all.
+    """
+
+    regions: Records
+    meetings: Array
     bodies: Records
     moved: Records  # the bodies after motion, before they are put back in order
     sight: Sight
     plans: Plans
     orders: Records
-    deciders: Array  # the slots that have a situation
-    crossers: Array  # the slots that have a claim
-    joiners: Array  # the slots of `moved` that have a new lane
-    worklists: Array  # (3, slots), for each phase's own use
-    requests: Records
-    occupants: Records
     lanes: Records
     movements: Records
     junctions: Records
+    # A list for each region, which the others read.
+    joiners: Records  # those that have a new lane
+    leavers: Array  # the slots that may have had their rear in a junction during the tick
+    stalled: Array  # the entries whose answer has just stalled a vehicle
+    crashes: Records
+    # The region's own.
+    region: Records  # one row of `regions`
+    totals: Records  # one row
+    history: Records  # the totals after each of the last ticks, as a ring
+    decisions: Array  # for each entry, the vehicle-ticks decided in it
+    newcomers: Records  # vehicles let on this tick
+    deciders: Array  # the slots that have a situation
+    crossers: Array  # the slots that have a claim
+    worklists: Array  # (3, slots), for each phase's own use
+    misses: Records
+    requests: Records
+    occupants: Records
     busy_origins: Array  # roads with trips waiting

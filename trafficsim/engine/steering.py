@@ -24,33 +24,32 @@ _LANE_CHANGE, _CLEARING, _LOWEST_RANK = 0, 1, 255
 
 @phase
 def steer(network: Network, traffic: Traffic, routes: Routes, table: Table, physics: Physics, rules: Rules) -> None:
-    clock = traffic.clock[0]
-    tick, clock.requests = clock.tick, 0
+    region = traffic.region[0]
+    tick, region.requests, region.stalled = region.tick, 0, 0
     manoeuvring, count = traffic.worklists[0], 0
-    for index in range(clock.deciders):
+    for index in range(region.deciders):
         slot = traffic.deciders[index]
         car = traffic.bodies[slot]
-        entry = table.entries[car.entry]
-        entry.decisions += not rules.timed
-        choice = traffic.orders[slot] if rules.per_vehicle | rules.timed else table.answers[car.entry]
+        number = traffic.plans.entry[slot]
+        entry = table.entries[number]
+        traffic.decisions[number] += not rules.timed
+        choice = traffic.orders[slot] if rules.per_vehicle | rules.timed else table.answers[number]
         source = choice.source
         if entry.banned | (car.until_tick > tick):
-            choice, source = table.fallbacks[car.entry], Source.WATCHDOG.value
+            choice, source = table.fallbacks[number], Source.WATCHDOG.value
         action = choice.action if choice.action != NOTHING else _draw(choice, car, tick, rules)
         car.action, car.source, car.indicating = action, source, Side.NONE
         if rules.quote_mask:
-            routes.trips[car.trip].quote = choice.quote
+            routes.trips[car.row].quote = choice.quote
         just_follows = (action == Action.FORWARD) & (entry.situation & (MASK.kind | MASK.needed_lane) == 0)
         count = note_if(not just_follows, slot, manoeuvring, count)
     for index in range(count):
         if traffic.bodies[manoeuvring[index]].kind == Body.VEHICLE:  # unless a neighbour has just hit it
-            _judge(network, traffic, routes, table, manoeuvring[index], physics, rules)
+            _judge(network, traffic, routes, manoeuvring[index], physics, rules)
 
 
 @kernel
-def _judge(
-    network: Network, traffic: Traffic, routes: Routes, table: Table, slot: int, physics: Physics, rules: Rules
-) -> None:
+def _judge(network: Network, traffic: Traffic, routes: Routes, slot: int, physics: Physics, rules: Rules) -> None:
     car, situation, vetoed = traffic.bodies[slot], traffic.plans.situation[slot], False
     if car.action == Action.CHANGE_LEFT or car.action == Action.CHANGE_RIGHT:
         vetoed = _try_lane_change(network, traffic, routes, slot, physics, rules)
@@ -61,15 +60,15 @@ def _judge(
     if car.kind != Body.VEHICLE:
         return
     if vetoed:
-        car.action, routes.trips[car.trip].quote = Action.STOP, 0
+        car.action, routes.trips[car.row].quote = Action.STOP, 0
     if car.action == Action.STOP:
         _stop(traffic, routes, slot, vetoed, physics, rules)
     if not situation & MASK.moving:
-        watch_standing(traffic, car, table.entries[car.entry], rules)
+        watch_standing(traffic, slot, rules)
     if vetoed:
         car.source = Source.SHIELD
         traffic.totals[0].vetoes += 1
-        routes.trips[car.trip].vetoes += 1
+        routes.trips[car.row].vetoes += 1
         strike(traffic, routes, car, rules)
     if waits_for_gap(situation) and car.speed_mps < INDICATING_MPS and not situation & MASK.solid_line:
         car.indicating = (situation & MASK.needed_lane) // BIT.needed_lane
@@ -101,7 +100,7 @@ def _stop(traffic: Traffic, routes: Routes, slot: int, vetoed: bool, physics: Ph
 def _hit_kerb(traffic: Traffic, routes: Routes, car: Record, rules: Rules) -> bool:
     """Like each `_try`, this returns whether the shield vetoed the action."""
     if not rules.shield:
-        collide(traffic, routes, car, car, Collision.KERB, rules)
+        collide(traffic, routes, car, car, Collision.KERB.value, rules)
     return rules.shield
 
 
@@ -122,7 +121,7 @@ def _try_lane_change(
             return True
         struck = gap.leader if gap.ahead_m < 0 else gap.follower if gap.behind_m < 0 else NOTHING
         if struck != NOTHING:
-            collide(traffic, routes, car, traffic.bodies[struck], Collision.SIDE_SWIPE, rules)
+            collide(traffic, routes, car, traffic.bodies[struck], Collision.SIDE_SWIPE.value, rules)
             return False
     request = _request(traffic, slot, lane, _LANE_CHANGE)
     request.lane, request.partner, request.granted = target, partner, False
@@ -178,8 +177,8 @@ def _movement_labelled(network: Network, car: Record, lane: Record, turn: int) -
 def _request(traffic: Traffic, slot: int, lane: Record, precedence: int) -> Record:
     """Add a request, keeping them sorted. Slots come junction by junction, so it never has far to go."""
     order = np.int64(lane.junction) << 40 | precedence << 32 | traffic.bodies[slot].trip
-    place = traffic.clock[0].requests
-    traffic.clock[0].requests += 1
+    place = traffic.region[0].requests
+    traffic.region[0].requests += 1
     while place and traffic.requests[place - 1].order > order:
         traffic.requests[place] = traffic.requests[place - 1]
         place -= 1

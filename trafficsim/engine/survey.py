@@ -1,11 +1,12 @@
 """After a tick: note what the next one must know of each body, lane and junction, and find collisions."""
 
 from trafficsim.engine.codes import FAR_M, NOTHING, Body, Claim, Side
-from trafficsim.engine.crashes import TOUCH_M, check_occupant, collide, lane_collision
+from trafficsim.engine.crashes import TOUCH_M, check_occupant, lane_collision, note_crash, settle_crashes
 from trafficsim.engine.facts import MEMORY_SHIFT
 from trafficsim.engine.halts import stalled_s
-from trafficsim.engine.kernel import Record, kernel, phase
+from trafficsim.engine.kernel import Record, indices, kernel, phase
 from trafficsim.engine.lane_choice import ask_to_be_let_in
+from trafficsim.engine.meeting import meet
 from trafficsim.engine.neighbours import rear_m
 from trafficsim.engine.network import Network
 from trafficsim.engine.right_of_way import hold_point_m, is_exit_full, mark_claim, mark_committed
@@ -16,55 +17,55 @@ from trafficsim.engine.worklist import note_if
 
 @phase
 def survey(network: Network, traffic: Traffic, routes: Routes, physics: Physics, rules: Rules) -> None:
-    crashed = NOTHING
-    while crashed != traffic.totals[0].crashed:  # new wrecks change what was noted
-        crashed = traffic.totals[0].crashed
-        leavers, oddities = _survey_bodies(network, traffic)
-        _survey_lanes(traffic)
-        _survey_junctions(network, traffic, routes, leavers, physics, rules)
+    region = traffic.region[0]
+    while True:
+        meet(traffic)
+        _clear_lanes(traffic)
+        oddities = _survey_bodies(network, traffic)
+        meet(traffic)
+        region.crashes = 0
+        _survey_junctions(network, traffic, physics)
         for index in range(oddities):
-            _survey_oddity(traffic, routes, traffic.worklists[1, index], physics, rules)
+            _survey_oddity(network, traffic, traffic.worklists[1, index], physics)
+        meet(traffic)
+        if not settle_crashes(traffic, routes, rules):  # new wrecks change what was noted
+            return
 
 
 @kernel
-def _survey_bodies(network: Network, traffic: Traffic) -> tuple[int, int]:
+def _clear_lanes(traffic: Traffic) -> None:
+    for index in indices(traffic.region[0].first_lane, traffic.region[0].end_lane):
+        state = traffic.lanes[index]
+        state.tail_m = state.overhang_m = state.incoming_m = FAR_M
+        state.tail_mps = state.overhang_mps = state.incoming_mps = state.promised_m = 0.0
+        state.has_blockage = False
+
+
+@kernel
+def _survey_bodies(network: Network, traffic: Traffic) -> int:
     """Fill the columns as if each body were a vehicle with no claim, led by the slot before it.
 
-    Lists the exceptions: crossers, then in the worklists those just out of a junction, and the odd ones.
+    Lists the exceptions: crossers, leavers, and in the second worklist the odd ones, whose number it returns.
     """
-    sight, leaving, unusual = traffic.sight, traffic.worklists[0], traffic.worklists[1]
+    region, sight = traffic.region[0], traffic.sight
+    leaving, unusual = traffic.leavers[region.number], traffic.worklists[1]
     crossers = leavers = oddities = 0
-    last_m, last_lane = FAR_M, len(traffic.lanes)
-    for slot in range(traffic.clock[0].bodies):
+    for slot in indices(region.first_slot, region.end_slot):
         body = traffic.bodies[slot]
-        lane, position_m, speed_mps = network.lanes[body.lane], body.position_m, body.speed_mps
-        overlaps = (body.lane == last_lane) & (position_m > last_m + TOUCH_M)
-        last_m, last_lane = rear_m(body), body.lane
+        lane, state = network.lanes[body.lane], traffic.lanes[body.lane]
+        position_m, speed_mps, leader_m = body.position_m, body.speed_mps, state.tail_m
+        sight.leader_m[slot], sight.leader_mps[slot] = leader_m, state.tail_mps
+        state.tail_m, state.tail_mps = rear_m(body), speed_mps
+        leavers = note_if(state.tail_m < speed_mps, slot, leaving, leavers)
         sight.position_m[slot], sight.speed_mps[slot], sight.trip[slot] = position_m, speed_mps, body.trip
         sight.desired_mps[slot], sight.solid_from_m[slot] = lane.limit_mps * body.speed_factor, lane.solid_from_m
-        sight.leader_m[slot + 1], sight.leader_mps[slot + 1] = last_m, speed_mps
         sight.facts[slot], sight.concerns[slot] = lane.facts | body.memory << MEMORY_SHIFT, body.concerns
         traffic.plans.hold_m[slot] = lane.length_m + body.arriving * FAR_M
         crossers = note_if(body.claim != Claim.NONE, slot, traffic.crossers, crossers)
-        leavers = note_if(last_m < speed_mps, slot, leaving, leavers)
-        if (body.kind | body.indicating != 0) | overlaps:
+        if (body.kind | body.indicating != 0) | (position_m > leader_m + TOUCH_M):
             oddities = note_if(True, slot, unusual, oddities)
-    traffic.clock[0].crossers = crossers
-    return leavers, oddities
-
-
-@kernel
-def _survey_lanes(traffic: Traffic) -> None:
-    """What the slot after a lane was told to follow is really that lane's tail."""
-    sight = traffic.sight
-    sight.leader_m[0], sight.leader_mps[0] = FAR_M, 0.0
-    for index in range(len(traffic.lanes)):
-        state = traffic.lanes[index]
-        end = state.end
-        state.tail_m, state.tail_mps, state.has_blockage = sight.leader_m[end], sight.leader_mps[end], False
-        sight.leader_m[end], sight.leader_mps[end] = FAR_M, 0.0
-        state.overhang_m = state.incoming_m = FAR_M
-        state.overhang_mps = state.incoming_mps = state.promised_m = 0.0
+    region.crossers, region.leavers = crossers, leavers
+    return oddities
 
 
 @kernel
@@ -78,13 +79,13 @@ def _let_follower_by(traffic: Traffic, slot: int) -> None:
 
 
 @kernel
-def _survey_oddity(traffic: Traffic, routes: Routes, slot: int, physics: Physics, rules: Rules) -> None:
+def _survey_oddity(network: Network, traffic: Traffic, slot: int, physics: Physics) -> None:
     """A body that isn't a vehicle, overlaps its leader, or asks to be let in."""
     body = traffic.bodies[slot]
     for ahead in range(traffic.lanes[body.lane].first, slot):
         leader = traffic.bodies[ahead]
         if rear_m(leader) == traffic.sight.leader_m[slot] and body.position_m > rear_m(leader) + TOUCH_M:
-            collide(traffic, routes, leader, body, lane_collision(leader, body), rules)
+            note_crash(network, traffic, body.lane, ahead, slot, lane_collision(leader, body))
     if body.kind != Body.VEHICLE:
         _mark_blockage(traffic, slot)
     elif body.indicating != Side.NONE:
@@ -100,15 +101,13 @@ def _mark_blockage(traffic: Traffic, slot: int) -> None:
 
 
 @kernel
-def _survey_junctions(
-    network: Network, traffic: Traffic, routes: Routes, leavers: int, physics: Physics, rules: Rules
-) -> None:
-    """The first `leavers` of the first worklist may have had their rear in a junction during the tick."""
-    for index in range(len(traffic.junctions)):
+def _survey_junctions(network: Network, traffic: Traffic, physics: Physics) -> None:
+    region = traffic.region[0]
+    for index in indices(region.first_junction, region.end_junction):
         junction = traffic.junctions[index]
         junction.claimed, junction.clearing, junction.last_occupant = 0, 0, NOTHING
     occupants = 0
-    for index in range(traffic.clock[0].crossers):
+    for index in range(region.crossers):
         slot = traffic.crossers[index]
         body = traffic.bodies[slot]
         lane = network.lanes[body.lane]
@@ -123,18 +122,30 @@ def _survey_junctions(
             )
             if rear_m(body) >= lane.length_m + lane.fork_m:
                 _let_follower_by(traffic, slot)
-    for index in range(leavers):
-        slot = traffic.worklists[0, index]
-        body = traffic.bodies[slot]
-        if body.came_by != NOTHING:
-            front_m = network.movements[body.came_by].length_m + body.position_m
-            occupants = _list_occupant(network, traffic, occupants, slot, body.came_by, front_m)
-            if rear_m(body) < 0:
-                _mark_overhang(network, traffic, body, front_m - body.length_m)
+    occupants = _list_leavers(network, traffic, occupants)
     for index in range(occupants):
         occupant = traffic.occupants[index]
-        check_occupant(network, traffic, routes, occupant, rules)
-        _mark_clearing(network, traffic, traffic.bodies[occupant.slot], physics)
+        check_occupant(network, traffic, occupant)
+        if traffic.bodies[occupant.slot].movement == occupant.movement:
+            _mark_clearing(network, traffic, traffic.bodies[occupant.slot], physics)
+
+
+@kernel
+def _list_leavers(network: Network, traffic: Traffic, occupants: int) -> int:
+    """Those that have just left this region's junctions, though they may now be in another region's lanes."""
+    region = traffic.region[0]
+    first_slot, end_slot = traffic.lanes[region.first_outlet].first, traffic.lanes[region.last_outlet].end
+    for other in traffic.regions:
+        for index in range(other.leavers):
+            slot = traffic.leavers[other.number, index]
+            if first_slot <= slot < end_slot:
+                body = traffic.bodies[slot]
+                if region.first_movement <= body.came_by < region.end_movement:
+                    front_m = network.movements[body.came_by].length_m + body.position_m
+                    occupants = _list_occupant(network, traffic, occupants, slot, body.came_by, front_m)
+                    if rear_m(body) < 0:
+                        _mark_overhang(network, traffic, body, front_m - body.length_m)
+    return occupants
 
 
 @kernel
@@ -172,5 +183,5 @@ def _mark_clearing(network: Network, traffic: Traffic, body: Record, physics: Ph
             lets_go(signal_for(movement, junction))
             or is_exit_full(network, traffic, movement.to_lane, body.length_m, physics)
         ):
-            traffic.movements[body.movement].clearing_tick = traffic.clock[0].tick
+            traffic.movements[body.movement].clearing_tick = traffic.region[0].tick
             junction.clearing |= movement.bit

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trafficsim.engine.codes import NOTHING, UNANSWERED
-from trafficsim.engine.kernel import entry_point, kernel, phase
+from trafficsim.engine.kernel import Array, Records, entry_point, kernel, phase
 from trafficsim.engine.network import Network
 from trafficsim.engine.state import CHOICE, ENTRY, Routes, Rules, Table, Traffic
 from trafficsim.engine.view import look_around
@@ -35,39 +35,51 @@ def grown(full: Table) -> Table:
 
 @phase
 def look_up(network: Network, traffic: Traffic, routes: Routes, table: Table, rules: Rules) -> None:
-    """Find each deciding vehicle's entry; a new one is added, unanswered. After `table_full`, run it again."""
-    clock = traffic.clock[0]
-    for index in range(clock.deciders):
+    """Find each deciding vehicle's entry, and list those that have none."""
+    region, misses = traffic.region[0], 0
+    for index in range(region.deciders):
         slot = traffic.deciders[index]
-        car, situation = traffic.bodies[slot], traffic.plans.situation[slot]
-        view = look_around(traffic, car, network.lanes[car.lane]) if rules.with_view else 0
-        quotes = routes.trips[car.trip].quotes if rules.quote_mask else 0
-        bucket = _bucket(table, situation, view, quotes)
+        situation, view, quotes = traffic.plans.situation[slot], 0, 0
+        if rules.with_view:
+            view = look_around(traffic, traffic.bodies[slot], network.lanes[traffic.bodies[slot].lane])
+        if rules.quote_mask:
+            quotes = routes.trips[traffic.bodies[slot].row].quotes
+        entry = traffic.plans.entry[slot] = table.buckets[_bucket(table, situation, view, quotes)]
+        if entry == UNSEEN:
+            miss = traffic.misses[misses]
+            miss.slot, miss.situation, miss.surroundings, miss.quotes = slot, situation, view, quotes
+            misses += 1
+    region.misses = misses
+
+
+@entry_point
+def add_entries(table: Table, size: int, misses: Records, slot_entries: Array) -> tuple[int, int]:
+    """Returns the table's new size, and how many of the misses there was room for."""
+    for index in range(len(misses)):
+        miss = misses[index]
+        bucket = _bucket(table, miss.situation, miss.surroundings, miss.quotes)
         if table.buckets[bucket] == UNSEEN:
-            if clock.entries == len(table.entries):
-                clock.table_full = True
-                return
-            table.buckets[bucket] = clock.entries
-            new = table.entries[clock.entries]
-            new.situation, new.surroundings, new.quotes = situation, view, quotes
-            clock.entries += 1
-        entry = table.buckets[bucket]
-        if entry >= clock.answered:
-            table.entries[entry].waiting += entry != car.entry
-        car.entry = entry
+            if size == len(table.entries):
+                return size, index
+            new = table.entries[size]
+            new.situation, new.surroundings, new.quotes = miss.situation, miss.surroundings, miss.quotes
+            table.buckets[bucket], size = size, size + 1
+        slot_entries[miss.slot] = table.buckets[bucket]
+        table.entries[table.buckets[bucket]].waiting += 1
+    return size, len(misses)
 
 
 @kernel
 def _bucket(table: Table, situation: int, view: int, quotes: int) -> int:
     """The bucket that holds the situation, or the empty one where it belongs."""
     last = len(table.buckets) - 1
-    bucket = (situation ^ (view ^ quotes * _SPREAD) * _SPREAD) * _SPREAD >> 37 & last
+    bucket = np.uint32((situation ^ (view ^ quotes * _SPREAD) * _SPREAD) * _SPREAD >> 37 & last)
     while table.buckets[bucket] != UNSEEN:
         entry = table.entries[table.buckets[bucket]]
-        if entry.situation == situation and entry.surroundings == view and entry.quotes == quotes:
+        if (entry.situation ^ situation) | (entry.surroundings ^ view) | (entry.quotes ^ quotes) == 0:
             break
-        bucket = (bucket + 1) & last
-    return bucket
+        bucket = np.uint32((bucket + 1) & last)
+    return bucket  # type: ignore[return-value]
 
 
 @entry_point

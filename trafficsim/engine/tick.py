@@ -1,9 +1,10 @@
-"""The tick, as a list of phases."""
+"""The tick, as a list of phases. Each region's thread runs them all, and they meet where one needs another's work."""
 
-from trafficsim.engine.codes import FAR_M, Body
+from trafficsim.engine.codes import FAR_M, Body, Stage
 from trafficsim.engine.departures import admit, start_trip, starting_speed
 from trafficsim.engine.grants import grant
-from trafficsim.engine.kernel import Records, entry_point, phase
+from trafficsim.engine.kernel import entry_point, kernel, phase
+from trafficsim.engine.meeting import meet
 from trafficsim.engine.motion import move
 from trafficsim.engine.neighbours import rear_m
 from trafficsim.engine.network import Network
@@ -15,53 +16,65 @@ from trafficsim.engine.steering import steer
 from trafficsim.engine.survey import survey
 from trafficsim.engine.table import look_up
 from trafficsim.engine.timing import note_urgency, settle_orders
+from trafficsim.engine.watchdog import ban_situations
 
 
 @entry_point
 def advance(
-    network: Network,
-    traffic: Traffic,
-    routes: Routes,
-    table: Table,
-    history: Records,
-    physics: Physics,
-    rules: Rules,
-    until_tick: int,
+    network: Network, traffic: Traffic, routes: Routes, table: Table, physics: Physics, rules: Rules, until_tick: int
 ) -> None:
-    """Run ticks. Return early, with `clock.asking` set, when Python must answer; the next call goes on."""
-    clock = traffic.clock[0]
-    if not clock.started:
+    """Run ticks. Return in the middle of one when Python must add entries or answer; the next call goes on."""
+    region = traffic.region[0]
+    if region.stage == Stage.UNSTARTED:
         _start(network, traffic, routes, physics, rules)
-    while clock.tick < until_tick:
-        if not clock.perceived:
+    while region.tick < until_tick:
+        if region.stage == Stage.BETWEEN_TICKS:
             perceive(network, traffic, physics, rules)
-        if not clock.perceived or clock.table_full:
-            clock.perceived, clock.table_full = True, False
             look_up(network, traffic, routes, table, rules)
-            clock.asking = clock.answered < clock.entries or rules.per_vehicle
-            if rules.timed and not clock.table_full:
+            region.stage = Stage.LOOKED_UP.value
+            meet(traffic)
+            if _needs_python(traffic):
+                return
+        if region.stage == Stage.LOOKED_UP:
+            region.stage = Stage.ASKED.value
+            if rules.timed:
+                meet(traffic)
                 note_urgency(traffic, routes, table, rules)
-        if clock.asking or clock.table_full:
-            return
+                meet(traffic)
+            if rules.per_vehicle or _needs_python(traffic):
+                return
         if rules.timed:
             settle_orders(traffic, routes, table, rules)
         steer(network, traffic, routes, table, physics, rules)
+        meet(traffic)
+        ban_situations(traffic, table, rules)
         grant(network, traffic, routes, physics, rules)
+        meet(traffic)
         admit(network, traffic, routes, physics, rules)
+        meet(traffic)
         move(network, traffic, routes, physics, rules)
-        clock.tick, clock.perceived = clock.tick + 1, False
+        region.tick, region.stage = region.tick + 1, Stage.BETWEEN_TICKS.value
         switch_signals(network, traffic)
         put_in_order(traffic)
         survey(network, traffic, routes, physics, rules)
-        history[clock.tick - 1] = traffic.totals[0]
+        traffic.history[(region.tick - 1) % len(traffic.history)] = traffic.totals[0]
+
+
+@kernel
+def _needs_python(traffic: Traffic) -> bool:
+    needs = False
+    for other in traffic.regions:
+        needs |= other.misses != 0 or other.is_asking
+    return needs
 
 
 @phase
 def _start(network: Network, traffic: Traffic, routes: Routes, physics: Physics, rules: Rules) -> None:
-    """Set going the vehicles that Python has put in `traffic.moved`."""
-    traffic.clock[0].started = True
+    """Set going the vehicles that Python has put among the newcomers."""
+    region = traffic.region[0]
+    region.stage = Stage.BETWEEN_TICKS.value
     put_in_order(traffic)
-    for slot in range(traffic.clock[0].bodies):
+    for slot in range(region.first_slot, region.end_slot):
         car = traffic.bodies[slot]
         if car.kind == Body.VEHICLE:
             start_trip(network, traffic, routes, car, physics, rules)

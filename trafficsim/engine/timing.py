@@ -12,45 +12,49 @@ CRAWL_MPS = 2.0
 @phase
 def note_urgency(traffic: Traffic, routes: Routes, table: Table, rules: Rules) -> None:
     """Python hears of it when an entry with no answer is first wanted, and when it is first due."""
-    clock = traffic.clock[0]
-    for index in range(clock.deciders):
+    region = traffic.region[0]
+    for index in range(region.deciders):
         slot = traffic.deciders[index]
         car = traffic.bodies[slot]
-        trip, entry = routes.trips[car.trip], table.entries[car.entry]
-        unanswered = table.answers[car.entry].action == UNANSWERED
-        if trip.entry != car.entry or trip.seen_tick != clock.tick - 1:
-            trip.entry, trip.entered_tick = car.entry, clock.tick
-            entry.waiting += unanswered and car.entry < clock.answered
-        trip.seen_tick = clock.tick
+        number = traffic.plans.entry[slot]
+        trip, entry = routes.trips[car.row], table.entries[number]
+        unanswered = table.answers[number].action == UNANSWERED
+        if trip.entry != number or trip.seen_tick != region.tick - 1:
+            trip.entry, trip.entered_tick = number, region.tick
+            if unanswered:
+                entry.waiting += 1
+        trip.seen_tick = region.tick
         urgency = Urgency.NONE.value
-        if clock.tick >= trip.next_ask_tick:
-            has_waited = clock.tick - trip.entered_tick >= rules.delay_ticks
+        if region.tick >= trip.next_ask_tick:
+            has_waited = region.tick - trip.entered_tick >= rules.delay_ticks
             urgency = Urgency.DUE.value if has_waited else Urgency.WANTED.value
         traffic.plans.urgency[slot] = urgency
-        if unanswered and urgency > entry.urgency:
-            entry.urgency, clock.asking = urgency, True
+        if unanswered and urgency >= Urgency.WANTED and not entry.is_wanted:
+            entry.is_wanted = region.is_asking = True
+        if unanswered and urgency == Urgency.DUE and not entry.is_due:
+            entry.is_due = region.is_asking = True
 
 
 @phase
 def settle_orders(traffic: Traffic, routes: Routes, table: Table, rules: Rules) -> None:
     """An answer is only ever taken from the situation that the vehicle is in now."""
-    clock = traffic.clock[0]
-    for index in range(clock.deciders):
+    region = traffic.region[0]
+    for index in range(region.deciders):
         slot = traffic.deciders[index]
         car, order, urgency = traffic.bodies[slot], traffic.orders[slot], traffic.plans.urgency[slot]
-        trip = routes.trips[car.trip]
+        trip = routes.trips[car.row]
         if not rules.per_vehicle:
-            traffic.orders[slot] = table.answers[car.entry]
+            traffic.orders[slot] = table.answers[trip.entry]
         if urgency == Urgency.DUE and order.action != UNANSWERED:
-            trip.next_ask_tick = clock.tick + rules.decision_interval
-            table.entries[car.entry].decisions += 1
+            trip.next_ask_tick = region.tick + rules.decision_interval
+            traffic.decisions[trip.entry] += 1
             continue
         _hold(order, car, trip, traffic.plans.situation[slot])
         if urgency != Urgency.NONE:
             if rules.while_late == WhileLate.FALLBACK:
-                traffic.orders[slot] = table.fallbacks[car.entry]
+                traffic.orders[slot] = table.fallbacks[trip.entry]
             elif rules.while_late == WhileLate.SLOW and not (
-                table.entries[car.entry].banned or car.until_tick > clock.tick
+                table.entries[trip.entry].banned or car.until_tick > region.tick
             ):
                 _slow(traffic, slot)
             order.source = Source.LATE

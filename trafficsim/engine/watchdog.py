@@ -5,7 +5,7 @@ from trafficsim.engine.codes import Action, Cause, Source, Violation
 from trafficsim.engine.facts import MASK
 from trafficsim.engine.halts import set_stalled_s, stalled_s
 from trafficsim.engine.kernel import Record, kernel
-from trafficsim.engine.state import Routes, Rules, Traffic
+from trafficsim.engine.state import Routes, Rules, Table, Traffic
 
 STRIKE_MEMORY_S = 60  # a clean spell this long wipes the slate
 
@@ -13,14 +13,14 @@ STRIKE_MEMORY_S = 60  # a clean spell this long wipes the slate
 @kernel
 def count_violation(traffic: Traffic, routes: Routes, car: Record, violation: Violation, rules: Rules) -> None:
     traffic.totals[0].violations[violation.value] += 1
-    routes.trips[car.trip].violations += 1
+    routes.trips[car.row].violations += 1
     strike(traffic, routes, car, rules)
 
 
 @kernel
 def strike(traffic: Traffic, routes: Routes, car: Record, rules: Rules) -> None:
     """Note a veto or a violation."""
-    trip, tick = routes.trips[car.trip], traffic.clock[0].tick
+    trip, tick = routes.trips[car.row], traffic.region[0].tick
     if rules.watchdog and car.until_tick <= tick:
         trip.strikes = 1 if tick - trip.strike_tick > STRIKE_MEMORY_S else trip.strikes + 1
         trip.strike_tick = tick
@@ -30,16 +30,28 @@ def strike(traffic: Traffic, routes: Routes, car: Record, rules: Rules) -> None:
 
 
 @kernel
-def watch_standing(traffic: Traffic, car: Record, entry: Record, rules: Rules) -> None:
+def watch_standing(traffic: Traffic, slot: int, rules: Rules) -> None:
     """Count the seconds for which a standing vehicle could have gone and didn't."""
-    if not _idles(entry.situation, car.action):
+    car, region = traffic.bodies[slot], traffic.region[0]
+    if not _idles(traffic.plans.situation[slot], car.action):
         return
     set_stalled_s(car, min(stalled_s(car) + 1, rules.stall_s))
     if rules.watchdog and stalled_s(car) >= rules.stall_s and car.source != Source.WATCHDOG:
         set_stalled_s(car, 0)
         _hand_over(traffic, car, rules)
-        entry.stalls += car.source != Source.LATE  # an answer that hasn't come isn't at fault
-        entry.banned = entry.stalls >= rules.stalls_to_ban
+        if car.source != Source.LATE:  # an answer that hasn't come isn't at fault
+            traffic.stalled[region.number, region.stalled] = traffic.plans.entry[slot]
+            region.stalled += 1
+
+
+@kernel
+def ban_situations(traffic: Traffic, table: Table, rules: Rules) -> None:
+    if traffic.region[0].number == 0:
+        for region in traffic.regions:
+            for place in range(region.stalled):
+                entry = table.entries[traffic.stalled[region.number, place]]
+                entry.stalls += 1
+                entry.banned = entry.stalls >= rules.stalls_to_ban
 
 
 @kernel
@@ -53,5 +65,5 @@ def _idles(situation: int, action: int) -> bool:
 
 @kernel
 def _hand_over(traffic: Traffic, car: Record, rules: Rules) -> None:
-    car.until_tick = traffic.clock[0].tick + 1 + rules.handover_s
+    car.until_tick = traffic.region[0].tick + 1 + rules.handover_s
     traffic.totals[0].handovers += 1

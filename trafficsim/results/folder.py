@@ -4,7 +4,7 @@ import csv
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -17,13 +17,12 @@ from trafficsim._paths import user_path
 from trafficsim.engine.kernel import Array
 from trafficsim.errors import InputError, TrafficsimError
 from trafficsim.policies.follow_up import transcript
-from trafficsim.results.metrics import tick_columns, trip_columns
+from trafficsim.results.metrics import tick_tables, trip_tables
 from trafficsim.results.record import RunRecord
 from trafficsim.scenarios.loading import anchor_paths
 
 RUNS = Path("runs")
 SCENARIO_FILE, SUMMARY_FILE = "scenario.toml", "summary.json"
-ROWS_AT_ONCE = 50_000
 
 
 def claim_folder(out: str | os.PathLike[str] | None, scenario: str, driver: str) -> Path:
@@ -61,8 +60,8 @@ def write_folder(folder: Path, record: RunRecord, summary: Mapping[str, Any]) ->
                 resolved[file.key[0]][file.key[1]] = file.copy_name
             _write(folder / file.copy_name, file.text)
         _write(folder / SCENARIO_FILE, tomli_w.dumps(resolved))
-        _write_csv(folder / "trips.csv", trip_columns(record.engine, record.scenario.metrics))
-        _write_csv(folder / "ticks.csv", tick_columns(record.engine))
+        _write_csv(folder / "trips.csv", trip_tables(record.engine, record.scenario.metrics))
+        _write_csv(folder / "ticks.csv", tick_tables(record.engine))
         questions = transcript(record.llm, record.engine.entries) if record.llm else []
         _write(folder / "questions.jsonl", "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in questions))
         if record.llm:
@@ -88,13 +87,13 @@ def _write(path: Path, text: str) -> None:
     path.write_text(text, "utf-8", errors="backslashreplace", newline="")
 
 
-def _write_csv(path: Path, columns: Mapping[str, Array]) -> None:
+def _write_csv(path: Path, tables: Iterable[Mapping[str, Array]]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(columns)
-        for first in range(0, max(map(len, columns.values())), ROWS_AT_ONCE):
-            cells = [_cells(column[first : first + ROWS_AT_ONCE]) for column in columns.values()]
-            writer.writerows(zip(*cells, strict=True))
+        for number, columns in enumerate(tables):
+            if not number:
+                writer.writerow(columns)
+            writer.writerows(zip(*map(_cells, columns.values()), strict=True))
 
 
 def _cells(column: Array) -> list[Any]:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from trafficsim._spool import Spool
 from trafficsim.engine.codes import ACTIONS, NOTHING, UNANSWERED, Source, names
 from trafficsim.engine.engine import Engine
 from trafficsim.engine.facts import FACTS_MASK, MEMORY_SHIFT, unpack_facts, unpack_memory
@@ -18,7 +19,6 @@ from trafficsim.engine.kernel import Array, Records
 from trafficsim.engine.state import CHOICE
 from trafficsim.engine.table import UNSEEN
 from trafficsim.policies.choices import Choice, Sighting, choices_of, sightings
-from trafficsim.results.spool import Spool
 from trafficsim.scenarios.assembly import EngineOptions
 
 FORMAT = 1
@@ -29,10 +29,10 @@ PLACE_TYPE = "<u4"
 class Journal:
     """Answers reach the engine through this, so that none goes unrecorded."""
 
-    def __init__(self, engine: Engine, options: EngineOptions) -> None:
+    def __init__(self, engine: Engine, options: EngineOptions, spool: Path | None) -> None:
         self._engine, self._options = engine, options
         self._landings: list[tuple[int, Array, Records]] = []
-        self._orders = Spool()
+        self._orders = Spool(spool)
 
     def land(self, entries: Array, choices: Sequence[Choice]) -> None:
         """These are the table's answers from this tick on."""

@@ -1,55 +1,70 @@
 """Each metric's one definition. Every driver is scored by this code."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from trafficsim.engine.codes import ACTIONS, NOTHING, Body, Collision, Source, Status, Violation, names
 from trafficsim.engine.engine import Engine
-from trafficsim.engine.kernel import Array
+from trafficsim.engine.kernel import Array, Records
+from trafficsim.engine.state import TOTALS
 from trafficsim.results.gridlock import find_gridlock
 from trafficsim.scenarios.schema import Metrics
 
 
-def trip_columns(engine: Engine, settings: Metrics) -> dict[str, Array]:
-    """A row for each trip due so far. NaN stands for a figure that doesn't exist."""
-    trips, junctions = engine.trips, np.array(engine.city.junction_names)
-    status = trips["status"]
-    arrived, rejected = status == Status.ARRIVED, status == Status.REJECTED
+def trip_tables(engine: Engine, settings: Metrics) -> Iterator[dict[str, Array]]:
+    """A row for each trip due so far, some at a time. NaN stands for a figure that doesn't exist."""
+    junctions, statuses = np.array(engine.city.junction_names), np.array(names(Status))
+    is_driving = engine.bodies["kind"] == Body.VEHICLE
+    numbers, positions_m = engine.bodies["trip"][is_driving], engine.bodies["position_m"][is_driving]
+    for trips in engine.trip_outcomes():
+        first, distance_m = trips["number"][:1].sum(), trips["distance_m"].copy()
+        is_among = (first <= numbers) & (numbers < first + len(trips))
+        distance_m[numbers[is_among] - first] += positions_m[is_among]
+        yield {
+            "trip": trips["number"],
+            "origin": junctions[trips["origin"]],
+            "destination": junctions[trips["destination"]],
+            "status": statuses[trips["status"]],
+            **_trip_times(trips, engine.tick, settings),
+            "distance_m": distance_m,
+            **{name: trips[name] for name in ("vetoes", "violations", "missed_turns", "fallback_ticks")},
+        }
+
+
+def _trip_times(trips: Records, tick: int, settings: Metrics) -> dict[str, Array]:
+    arrived, rejected = trips["status"] == Status.ARRIVED, trips["status"] == Status.REJECTED
     free_flow_s = np.where(rejected, np.nan, trips["free_flow_s"])
     deadline_s = trips["depart_s"] + settings.deadline_factor * free_flow_s + settings.deadline_slack_s
-    distance_m = trips["distance_m"].copy()
-    driving = engine.bodies[engine.bodies["kind"] == Body.VEHICLE]
-    distance_m[driving["trip"]] += driving["position_m"]
     return {
-        "trip": np.arange(len(trips)),
-        "origin": junctions[trips["origin"]],
-        "destination": junctions[engine.routes.stops[trips["last_stop"]]],
-        "status": np.array(names(Status))[status],
         "depart_s": trips["depart_s"],
         "start_s": np.where(trips["start_tick"] == NOTHING, np.nan, trips["start_tick"]),
         "end_s": np.where(trips["end_tick"] == NOTHING, np.nan, trips["end_tick"]),
-        "trip_s": np.where(rejected, np.nan, np.where(arrived, trips["end_tick"], engine.tick) - trips["depart_s"]),
+        "trip_s": np.where(rejected, np.nan, np.where(arrived, trips["end_tick"], tick) - trips["depart_s"]),
         "free_flow_s": free_flow_s,
         "deadline_s": deadline_s,
-        "success": np.where(deadline_s <= engine.tick, arrived & (trips["end_tick"] <= deadline_s), np.nan),
-        "distance_m": distance_m,
-        **{name: trips[name] for name in ("vetoes", "violations", "missed_turns", "fallback_ticks")},
+        "success": np.where(deadline_s <= tick, arrived & (trips["end_tick"] <= deadline_s), np.nan),
     }
 
 
-def tick_columns(engine: Engine) -> dict[str, Array]:
+def tick_tables(engine: Engine) -> Iterator[dict[str, Array]]:
     """A row for each tick. Trips stand as at its end; everything else is what happened within it."""
-    history = engine.history[: engine.tick]
+    before, first_tick = np.zeros(1, TOTALS), 1
+    for history in engine.history():
+        yield _tick_columns(history, before, first_tick)
+        before, first_tick = history[-1:], first_tick + len(history)
 
+
+def _tick_columns(history: Records, before: Records, first_tick: int) -> dict[str, Array]:
     def within(name: str) -> Array:
-        return np.diff(history[name], axis=0, prepend=0)
+        return np.diff(history[name], axis=0, prepend=before[name])
 
     ledger = within("ledger_ticks")
     with np.errstate(invalid="ignore"):
-        mean_speed_mps = within("ledger_m").sum(axis=1) / ledger.sum(axis=1)
+        mean_speed_mps = within("ledger_mm").sum(axis=1) / 1000 / ledger.sum(axis=1)
     return {
-        "time_s": np.arange(1, engine.tick + 1),
+        "time_s": first_tick + np.arange(len(history)),
         **_trip_counts(history),
         "mean_speed_mps": mean_speed_mps,
         **{name: within(name) for name in ("crossings", "missed_turns", "vetoes")},
@@ -63,7 +78,7 @@ def vehicle_columns(engine: Engine) -> dict[str, Array]:
     cars = engine.bodies[engine.bodies["kind"] == Body.VEHICLE]
     network, junctions = engine.city.network, np.array(engine.city.junction_names)
     lanes = network.lanes[cars["lane"]]
-    has_driven = engine.routes.trips["start_tick"][cars["trip"]] < engine.tick
+    has_driven = engine.trip_rows["start_tick"][cars["row"]] < engine.tick
     return {
         "trip": cars["trip"],
         "from_junction": junctions[network.roads["start"][lanes["road"]]],
@@ -78,14 +93,14 @@ def vehicle_columns(engine: Engine) -> dict[str, Array]:
 
 
 def scores(engine: Engine, settings: Metrics) -> dict[str, Any]:
-    trips, totals = trip_columns(engine, settings), engine.totals
-    arrived = trips["status"] == "arrived"
+    totals, sums = engine.totals, sum(_trip_sums(trips, engine.tick, settings) for trips in engine.trip_outcomes())
+    success_rate, mean_trip_s, trip_ratio = (_ratio(*fraction) for fraction in np.asarray(sums))
     return {
         "trips": {name: int(count) for name, count in _trip_counts(totals).items()},
-        "success_rate": _mean(trips["success"]),
-        "mean_trip_s": _mean(trips["trip_s"]),
-        "mean_speed_mps": _ratio(totals["ledger_m"].sum(), totals["ledger_ticks"].sum()),
-        "trip_ratio": _ratio(trips["trip_s"][arrived].sum(), trips["free_flow_s"][arrived].sum()),
+        "success_rate": success_rate,
+        "mean_trip_s": mean_trip_s,
+        "mean_speed_mps": _ratio(totals["ledger_mm"].sum() / 1000, totals["ledger_ticks"].sum()),
+        "trip_ratio": trip_ratio,
         "collisions": int(totals["collisions"].sum()),
         "collisions_by_kind": dict(zip(names(Collision), totals["collisions"].tolist(), strict=True)),
         **{name: int(totals[name]) for name in ("crossings", "missed_turns", "vetoes", "unavoidable_reds")},
@@ -93,8 +108,15 @@ def scores(engine: Engine, settings: Metrics) -> dict[str, Any]:
         "longest_standstill": _longest_standstill(engine),
         "gridlock": find_gridlock(engine),
         "ledger": _shares(totals["ledger_ticks"]),
-        "ledger_by_distance": _shares(totals["ledger_m"]),
+        "ledger_by_distance": _shares(totals["ledger_mm"]),
     }
+
+
+def _trip_sums(trips: Records, tick: int, settings: Metrics) -> Array:
+    """The numerator and denominator of the success rate, the mean trip time and the trip ratio."""
+    times, arrived = _trip_times(trips, tick, settings), trips["status"] == Status.ARRIVED
+    ratio = times["trip_s"][arrived].sum(), times["free_flow_s"][arrived].sum()
+    return np.array([_sum_and_count(times["success"]), _sum_and_count(times["trip_s"]), ratio])
 
 
 def _trip_counts(totals: Any) -> dict[str, Any]:
@@ -112,8 +134,8 @@ def _longest_standstill(engine: Engine) -> dict[str, Any] | None:
     return {"duration_s": duration_s, "road": road, "from_s": end_s - duration_s}
 
 
-def _mean(values: Array) -> float | None:
-    return _ratio(np.nansum(values), np.count_nonzero(~np.isnan(values)))
+def _sum_and_count(values: Array) -> tuple[Any, Any]:
+    return np.nansum(values), np.count_nonzero(~np.isnan(values))
 
 
 def _ratio(part: Any, whole: Any) -> float | None:

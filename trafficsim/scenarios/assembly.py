@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
+from trafficsim._spool import RowSpool
 from trafficsim.engine.codes import WhileLate
-from trafficsim.engine.engine import Engine, Trips
+from trafficsim.engine.engine import Engine
 from trafficsim.engine.facts import MANOEUVRE_BITS, QUOTE_BITS
 from trafficsim.engine.kernel import Records
 from trafficsim.engine.network import City
 from trafficsim.engine.state import Physics, Rules
 from trafficsim.engine.table import grown, new_table
+from trafficsim.engine.trips import Trips
 from trafficsim.scenarios.demand import build_trips
 from trafficsim.scenarios.grid import build_grid
 from trafficsim.scenarios.places import place_obstacles
@@ -41,7 +44,9 @@ class Assembly:
         obstacles = place_obstacles(scenario, city)
         return cls(scenario, city, obstacles, build_trips(scenario, city, obstacles))
 
-    def engine(self, options: EngineOptions = EngineOptions()) -> Engine:
+    def engine(self, options: EngineOptions | None = None, *, threads: int = 1, spool: Path | None = None) -> Engine:
+        """Finished trips and past ticks go to nameless files in the folder `spool`, or the system's."""
+        options = options or EngineOptions()
         scenario, driver, clock = self.scenario, self.scenario.driver, self.scenario.clock
         # Whole numbers must become floats too, or the kernels would be compiled again for them.
         vehicle = {name: float(value) for name, value in scenario.vehicle}
@@ -58,7 +63,16 @@ class Assembly:
             while_late=WhileLate[clock.while_late.upper()].value,
             **dict(scenario.safety),
         )
-        return Engine(self.city, self.trips, self.obstacles, physics, rules, scenario.duration_s)
+        return Engine(
+            self.city,
+            self.trips,
+            self.obstacles,
+            physics,
+            rules,
+            ticks=scenario.duration_s,
+            threads=threads,
+            new_shelf=lambda dtype: RowSpool(dtype, spool),
+        )
 
 
 @cache

@@ -1,37 +1,44 @@
 """The trips of a run: those under way at the start, then the random or listed ones."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from trafficsim._paths import user_path
-from trafficsim.engine.engine import PLACE, Trips
 from trafficsim.engine.kernel import Array, Records
 from trafficsim.engine.network import City
+from trafficsim.engine.trips import PLACE, Trips
 from trafficsim.errors import InputError
 from trafficsim.scenarios.places import Gazetteer
 from trafficsim.scenarios.schema import Scenario
 from trafficsim.scenarios.trip_list import read_trip_list
 
+TRIPS_AT_ONCE = 32_768
 _PLACES, _DESTINATIONS, _TRIPS = range(3)  # random streams
 
 
 def build_trips(scenario: Scenario, city: City, obstacles: Records) -> Trips:
     early = _under_way(scenario, city, obstacles)
-    later = _listed(Path(scenario.demand.trips), city) if scenario.demand.trips else _random(scenario, city)
+    if not scenario.demand.trips:
+        return replace(early, later=lambda: _random(scenario, city))
+    listed = _listed(Path(scenario.demand.trips), city)
     return Trips(
-        np.concatenate([early.depart_s, later.depart_s]),
-        np.concatenate([early.origins, later.origins]),
-        np.concatenate([early.stop_counts, later.stop_counts]),
-        np.concatenate([early.stops, later.stops]),
+        np.concatenate([early.depart_s, listed.depart_s]),
+        np.concatenate([early.origins, listed.origins]),
+        np.concatenate([early.stop_counts, listed.stop_counts]),
+        np.concatenate([early.stops, listed.stops]),
         early.under_way,
     )
 
 
-def _bits(seed: int, stream: int, count: int) -> Array:
+def _bits(seed: int, stream: int, count: int, skipped: int = 0) -> Array:
     """Raw bits, since numpy keeps those the same between versions, but not its distributions."""
-    return (np.random.PCG64([seed, stream]).random_raw(count) >> np.uint64(1)).astype(np.int64)
+    bits = np.random.PCG64([seed, stream]).advance(skipped).random_raw(count)
+    bits >>= np.uint64(1)
+    return bits.view(np.int64)
 
 
 def _elsewhere(origins: Array, bits: Array, city: City) -> Array:
@@ -39,13 +46,15 @@ def _elsewhere(origins: Array, bits: Array, city: City) -> Array:
     return np.asarray((origins + 1 + bits % (junctions - 1)) % junctions)
 
 
-def _random(scenario: Scenario, city: City) -> Trips:
+def _random(scenario: Scenario, city: City) -> Iterator[Trips]:
     rate = scenario.demand.trips_per_s or 0
-    count = math.ceil(round(rate * scenario.duration_s, 9))
-    bits = _bits(scenario.seed, _TRIPS, 2 * count)
-    origins = bits[0::2] % len(city.junction_names)
-    depart_s = np.floor(np.round(np.arange(count) / (rate or 1), 9))
-    return Trips(depart_s, origins, np.ones(count, np.int64), _elsewhere(origins, bits[1::2], city))
+    total = math.ceil(round(rate * scenario.duration_s, 9))
+    for first in range(0, total, TRIPS_AT_ONCE):
+        count = min(TRIPS_AT_ONCE, total - first)
+        bits = _bits(scenario.seed, _TRIPS, 2 * count, 2 * first)
+        origins = bits[0::2] % len(city.junction_names)
+        depart_s = np.floor(np.round(np.arange(first, first + count) / rate, 9))
+        yield Trips(depart_s, origins, np.ones(count, np.int64), _elsewhere(origins, bits[1::2], city))
 
 
 def _listed(path: Path, city: City) -> Trips:

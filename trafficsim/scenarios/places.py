@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from trafficsim.engine.engine import PLACE
 from trafficsim.engine.kernel import Records
 from trafficsim.engine.network import City
+from trafficsim.engine.trips import PLACE
 from trafficsim.errors import InputError
 from trafficsim.scenarios.schema import Scenario
 

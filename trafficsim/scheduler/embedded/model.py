@@ -1,11 +1,11 @@
 """The embedded model as the scheduler sees it: cheap to make, and never in the event loop's way."""
 
 import asyncio
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
+from trafficsim._cores import default_threads
 from trafficsim._progress import Progress, silent
 from trafficsim.errors import InputError, TrafficsimError
 from trafficsim.scheduler.embedded.checkpoint import locate
@@ -14,8 +14,6 @@ from trafficsim.scheduler.messages import BATCH_SIZE, Question, Reply, Tokens
 
 if TYPE_CHECKING:
     from trafficsim.scheduler.embedded.answerer import Answerer
-
-MOST_DEFAULT_THREADS = 8  # a pass is too small to keep more busy
 
 
 class EmbeddedModel:
@@ -33,7 +31,7 @@ class EmbeddedModel:
         if threads is not None and threads < 1:
             raise InputError(f"The model {name} needs at least 1 thread, not {threads}.")
         self.name, self._checkpoint = name, locate(name, progress)
-        self._threads = threads or min(_usable_cores(), MOST_DEFAULT_THREADS)
+        self._threads = threads or default_threads()
         self._progress = progress
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="embedded-model")
         self._answerer: Answerer | None = None  # only the worker touches it
@@ -86,7 +84,3 @@ class EmbeddedModel:
 
     def _unload(self) -> None:
         self._answerer = None
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

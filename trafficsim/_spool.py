@@ -1,0 +1,64 @@
+"""Somewhere other than memory for what piles up during a run."""
+
+import shutil
+import tempfile
+import weakref
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+NEAR_ROWS = 1000  # rows closer than this are written in one go
+
+
+class Spool:
+    """A file with no name, so that a run that is killed leaves nothing behind."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        self._opened: IO[bytes] | None = None
+
+    def __bool__(self) -> bool:
+        return self._opened is not None
+
+    def write(self, data: bytes) -> None:
+        self._file.write(data)
+
+    def copy_to(self, path: Path) -> None:
+        self._file.seek(0)
+        with path.open("wb") as copy:
+            shutil.copyfileobj(self._file, copy)
+
+    @property
+    def _file(self) -> IO[bytes]:
+        if self._opened is None:
+            self._opened = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115, since it lives as long as this does
+            weakref.finalize(self, self._opened.close)
+        return self._opened
+
+
+class RowSpool(Spool):
+    """Each row has its place by its number."""
+
+    def __init__(self, dtype: np.dtype[Any], folder: Path | None) -> None:
+        super().__init__(folder)
+        self._dtype = dtype
+
+    def put(self, numbers: NDArray[Any], rows: NDArray[Any]) -> None:
+        """`numbers` rise."""
+        cuts = np.flatnonzero((np.diff(numbers) > NEAR_ROWS) | (np.diff(numbers // (100 * NEAR_ROWS)) > 0)) + 1
+        for near, near_rows in zip(np.split(numbers, cuts), np.split(rows, cuts), strict=True):
+            if len(near):
+                span = self.get(int(near[0]), int(near[-1]) + 1)
+                span[near - near[0]] = near_rows
+                self._file.seek(int(near[0]) * self._dtype.itemsize)
+                self.write(span.tobytes())
+
+    def get(self, first: int, end: int) -> NDArray[Any]:
+        rows = np.zeros(end - first, self._dtype)
+        if self:
+            self._file.seek(first * self._dtype.itemsize)
+            data = self._file.read(rows.nbytes)
+            rows.view(np.uint8)[: len(data)] = np.frombuffer(data, np.uint8)
+        return rows

@@ -1,0 +1,96 @@
+"""What the route search needs to know of a city, worked out once."""
+
+import numpy as np
+
+from trafficsim.engine.codes import NOTHING, Side
+from trafficsim.engine.kernel import Array, Records
+from trafficsim.engine.network import MOST_EXITS, Network
+from trafficsim.engine.search import LANDMARKS, LINK, MARKS, NEVER_MS, SEARCH, VISIT, Router, spread
+
+CLOSING_M = 20.0  # obstacles this close together in every lane leave no way through
+
+
+def build_routers(network: Network, obstacles: Records, threads: int) -> list[Router]:
+    roads, first_lanes = network.roads, network.lanes[network.roads["first_lane"]]
+    road_s = first_lanes["length_m"] / first_lanes["limit_mps"]
+    links = _links(network, road_s)
+    _shut(np.flatnonzero(roads["wrong_way"]), links, road_s)
+    marks = _marks(network, links, road_s)
+    _shut(_closed_roads(network, obstacles), links, road_s)
+    first_roads_in = np.searchsorted(roads["end"], np.arange(len(network.junctions) + 1)).astype(np.int32)
+    return [
+        Router(
+            links,
+            road_s,
+            first_roads_in,
+            marks,
+            search=np.zeros(8, SEARCH)[4:5],  # clear of other threads' cache lines
+            visits=np.zeros(len(roads), VISIT),
+            frontier=np.zeros(links.size + MOST_EXITS + 1, np.int64),
+            exits_taken=np.zeros(len(roads), np.uint8),
+        )
+        for _ in range(threads)
+    ]
+
+
+def _links(network: Network, road_s: Array) -> Records:
+    """Each turn is timed from the rightmost lane that allows it."""
+    lanes, movements = network.lanes, network.movements
+    links = np.zeros((len(road_s), max(network.roads["exit_count"].max(), 1)), LINK)
+    links["onward"] = NOTHING
+    lawful = np.flatnonzero(movements["lawful_side"] == Side.NONE)
+    from_lanes = movements["from_lane"][lawful]
+    places = lanes["road"][from_lanes] * links.shape[1] + lawful - lanes["first_movement"][from_lanes]
+    places, firsts = np.unique(places, return_index=True)
+    taken, flat = lawful[firsts], links.reshape(-1)
+    onward = flat["onward"][places] = lanes["road"][movements["to_lane"][taken]]
+    flat["cost_s"][places] = movements["length_m"][taken] / movements["limit_mps"][taken] + road_s[onward]
+    flat["turn"][places] = movements["turn"][taken]
+    return links
+
+
+def _shut(roads: Array, links: Records, road_s: Array) -> None:
+    links["onward"][np.isin(links["onward"], roads)] = NOTHING
+    road_s[roads] = -1
+
+
+def _marks(network: Network, links: Records, road_s: Array) -> Array:
+    marks, backwards = np.zeros((len(road_s), MARKS), np.int32), _reversed(links)
+    frontier, unreached_ms = np.zeros(links.size + len(road_s) + 1, np.int64), 2 * NEVER_MS - 1
+    for number, landmark in enumerate(_landmarks(network.junctions)):
+        to_ms = np.where(network.roads["end"] == landmark, 0, unreached_ms)
+        from_ms = np.where(network.roads["start"] == landmark, 0, unreached_ms)
+        spread(backwards, to_ms, frontier)
+        spread(links, from_ms, frontier)
+        marks[:, 2 * number], marks[:, 2 * number + 1] = to_ms, -from_ms
+    return marks
+
+
+def _landmarks(junctions: Records) -> list[int]:
+    """The outermost in each of several directions, which for a grid are its corners."""
+    places_m = junctions["x_m"] + 1j * junctions["y_m"]
+    headings_rad = (np.arange(LANDMARKS) + 0.5) * 2 * np.pi / LANDMARKS
+    return [int((places_m * np.exp(-1j * heading_rad)).real.argmax()) for heading_rad in headings_rad]
+
+
+def _reversed(links: Records) -> Records:
+    roads, ways = np.nonzero(links["onward"] != NOTHING)
+    order = np.argsort(links["onward"][roads, ways], kind="stable")
+    roads, ways = roads[order], ways[order]
+    onward = links["onward"][roads, ways]
+    ranks = np.arange(len(onward)) - np.searchsorted(onward, onward)
+    backwards = np.zeros((len(links), ranks.max(initial=0) + 1), LINK)
+    backwards["onward"] = NOTHING
+    backwards["onward"][onward, ranks], backwards["cost_s"][onward, ranks] = roads, links["cost_s"][roads, ways]
+    return backwards
+
+
+def _closed_roads(network: Network, obstacles: Records) -> Array:
+    roads = network.lanes["road"][obstacles["lane"]]
+    rears_m = obstacles["position_m"] - obstacles["length_m"]
+    closed = []
+    for road, rear_m in zip(roads, rears_m, strict=True):
+        level = (roads == road) & (rears_m <= rear_m) & (obstacles["position_m"] > rear_m - CLOSING_M)
+        if len(set(obstacles["lane"][level])) == network.roads["lane_count"][road]:
+            closed.append(road)
+    return np.array(closed, np.int64)
