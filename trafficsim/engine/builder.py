@@ -9,7 +9,7 @@ import numpy as np
 from trafficsim.engine.codes import NOTHING
 from trafficsim.engine.facts import BIT
 from trafficsim.engine.junctions import Arm, Layout, lane_offset_m, lay_out
-from trafficsim.engine.kernel import Array, Records
+from trafficsim.engine.kernel import Array, Records, aligned_zeros
 from trafficsim.engine.network import JUNCTION, LANE, MOST_EXITS, PHASE, ROAD, City, Network
 from trafficsim.errors import InputError
 
@@ -125,7 +125,7 @@ def _movements(
 
     junction = np.repeat(np.arange(len(layouts)), sizes[kind])
     template = _starts(sizes)[kind[junction]] + np.arange(len(junction)) - _starts(sizes[kind])[junction]
-    movements = templates[template]
+    movements = templates.take(template, out=aligned_zeros(len(template), templates.dtype), mode="clip")
     first_lanes_out = roads["first_lane"][exits[junctions["first_exit"][junction] + ways_out[template]]]
     movements["from_lane"] = movements["from_lane"] + np.searchsorted(lanes["junction"], junction)
     movements["to_lane"] = movements["to_lane"] + first_lanes_out

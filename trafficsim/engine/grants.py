@@ -5,6 +5,7 @@ A vehicle that loses a tie waits a tick. That is not a veto.
 
 from trafficsim.engine.causes import cause_to_change, cause_to_turn, remember
 from trafficsim.engine.codes import NOTHING, Action, Body, Claim, Side, Signal, Turn, Violation
+from trafficsim.engine.fetching import STEP, fetch
 from trafficsim.engine.kernel import Record, kernel, phase
 from trafficsim.engine.krauss import can_follow, following_speed
 from trafficsim.engine.neighbours import gap_in, rear_m
@@ -13,12 +14,13 @@ from trafficsim.engine.right_of_way import enters_conflicts, is_busy, mark_commi
 from trafficsim.engine.signals import signal_for
 from trafficsim.engine.state import Concern, Physics, Routes, Rules, Traffic
 from trafficsim.engine.watchdog import count_violation
-from trafficsim.engine.worklist import has, note_if
+from trafficsim.engine.worklist import has
 
 
 @phase
 def grant(network: Network, traffic: Traffic, routes: Routes, physics: Physics, rules: Rules) -> None:
     for place in range(traffic.region[0].requests):
+        _fetch_for(network, traffic, place)
         request = traffic.requests[place]
         car = traffic.bodies[request.slot]
         if car.kind != Body.VEHICLE:
@@ -32,6 +34,16 @@ def grant(network: Network, traffic: Traffic, routes: Routes, physics: Physics, 
         elif not (rules.shield and _gap_taken(traffic, place, physics)):
             _take_gap(traffic, request, physics)
             _change_lane(network, traffic, routes, request, rules)
+
+
+@kernel
+def _fetch_for(network: Network, traffic: Traffic, place: int) -> None:
+    if place + 2 * STEP < traffic.region[0].requests:
+        far, near = traffic.requests[place + 2 * STEP], traffic.requests[place + STEP]
+        fetch(traffic.bodies, far.slot)
+        fetch(network.movements, far.movement)
+        fetch(traffic.movements, far.movement)
+        fetch(network.lanes, traffic.bodies[near.slot].lane)
 
 
 @kernel
@@ -113,8 +125,6 @@ def _claim(network: Network, traffic: Traffic, routes: Routes, request: Record, 
         return
     if car.claim == Claim.NONE:
         car.movement, car.claimed_on = request.movement, signal_for(movement, junction)
-        region = traffic.region[0]
-        region.crossers = note_if(True, request.slot, traffic.crossers, region.crossers)
     car.claim = Claim.THROUGH if through else Claim.TO_WAITING_POINT
     if through:
         mark_committed(network, traffic, car, lane, physics)

@@ -18,6 +18,7 @@ Record: TypeAlias = Any  # one row of a structured array; kernels read its field
 Records: TypeAlias = Any  # a structured array
 Array: TypeAlias = NDArray[Any]
 
+LINE_BYTES = 64
 # Without reference counting a kernel can't allocate, and helpers that take arrays cost nothing to call.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "nogil": True}
 _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -26,6 +27,12 @@ _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 def record(**fields: Any) -> np.dtype[np.void]:
     """The type of a structured array's rows."""
     return np.dtype(list(fields.items()), align=True)
+
+
+def aligned_zeros(count: int, dtype: np.dtype[Any]) -> Records:
+    """Starting on a cache line, so that a row of that length lies in just one."""
+    room = np.zeros(count * dtype.itemsize + LINE_BYTES, np.uint8)
+    return room[-room.ctypes.data % LINE_BYTES :][: count * dtype.itemsize].view(dtype)
 
 
 def kernel(function: Function) -> Function:

@@ -1,6 +1,7 @@
 """Carry out the plans: the engine works the pedals, and counts what happens."""
 
 from trafficsim.engine.codes import NOTHING, STANDING_MPS, Action, Body, Claim, Side, Signal, Source, Status, Violation
+from trafficsim.engine.fetching import STEP, fetch, fetch_ahead
 from trafficsim.engine.halts import STANDING_S, standing_s
 from trafficsim.engine.kernel import Record, indices, kernel, phase
 from trafficsim.engine.krauss import following_speed, slowing_speed, stopping_speed
@@ -11,22 +12,42 @@ from trafficsim.engine.routing import enter_road, has_route, next_exit, note_lan
 from trafficsim.engine.signals import signal_for
 from trafficsim.engine.state import Physics, Routes, Rules, Traffic
 from trafficsim.engine.watchdog import count_violation
-from trafficsim.engine.worklist import note_if
+from trafficsim.engine.worklist import BLOCK, note_if
 
 
 @phase
 def move(network: Network, traffic: Traffic, routes: Routes, physics: Physics, rules: Rules) -> None:
     """Write each body's next state to `traffic.moved`."""
-    region, plans, sight = traffic.region[0], traffic.plans, traffic.sight
+    region = traffic.region[0]
     region.population, region.joiners = region.end_slot - region.first_slot, 0
-    for index in range(region.crossers):
-        _plan_crossing(network, traffic, traffic.crossers[index], physics)
-    for slot in indices(region.first_slot, region.end_slot):
-        room_m = plans.hold_m[slot] - sight.position_m[slot]
-        plans.speed_mps[slot] = min(plans.speed_mps[slot], stopping_speed(room_m, physics))
-
     finishing, count = traffic.worklists[0], 0
-    for slot in indices(region.first_slot, region.end_slot):
+    for first in range(region.first_slot, region.end_slot, BLOCK):
+        count = _move_block(network, traffic, routes, first, min(first + BLOCK, region.end_slot), count, physics)
+    for place in range(region.requests):
+        request = traffic.requests[place]
+        if request.granted:
+            _change_lane(network, traffic, request.slot, request.lane)
+    for index in range(count):
+        fetch_ahead(network, traffic, traffic.moved, finishing, index, count)
+        fetch(routes.trips, traffic.moved[finishing[min(index + STEP, count - 1)]].row)
+        _pass_line(network, traffic, routes, finishing[index], rules)
+
+
+@kernel
+def _move_block(
+    network: Network, traffic: Traffic, routes: Routes, first: int, end: int, finishers: int, physics: Physics
+) -> int:
+    """Those that end up past their stop line are added to the first `finishers` of the first worklist."""
+    plans, crossing, crossers = traffic.plans, traffic.worklists[1], 0
+    for slot in indices(first, end):
+        crossers = note_if(traffic.bodies[slot].claim != Claim.NONE, slot, crossing, crossers)
+    for index in range(crossers):
+        fetch_ahead(network, traffic, traffic.bodies, crossing, index, crossers)
+        _plan_crossing(network, traffic, crossing[index], physics)
+    for slot in indices(first, end):
+        room_m = plans.hold_m[slot] - traffic.sight.position_m[slot]
+        plans.speed_mps[slot] = min(plans.speed_mps[slot], stopping_speed(room_m, physics))
+    for slot in indices(first, end):
         body, car = traffic.bodies[slot], traffic.moved[slot]
         traffic.moved[slot] = body
         if body.kind == Body.VEHICLE:
@@ -34,15 +55,10 @@ def move(network: Network, traffic: Traffic, routes: Routes, physics: Physics, r
             position_m = min(body.position_m + speed_mps, plans.hold_m[slot])  # rounding must not cross the line
             car.speed_mps, car.position_m = speed_mps, position_m
             _count_tick(traffic, routes, body, car, speed_mps)
-            count = note_if(position_m > network.lanes[body.lane].length_m, slot, finishing, count)
-        elif body.kind == Body.WRECK and region.tick >= body.until_tick:
+            finishers = note_if(position_m > network.lanes[body.lane].length_m, slot, traffic.worklists[0], finishers)
+        elif body.kind == Body.WRECK and traffic.region[0].tick >= body.until_tick:
             leave_road(traffic, slot)
-    for place in range(region.requests):
-        request = traffic.requests[place]
-        if request.granted:
-            _change_lane(network, traffic, request.slot, request.lane)
-    for index in range(count):
-        _pass_line(network, traffic, routes, finishing[index], rules)
+    return finishers
 
 
 @kernel

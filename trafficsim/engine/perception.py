@@ -2,6 +2,7 @@
 
 from trafficsim.engine.codes import NOTHING, STANDING_MPS, Ahead, Claim, Kind, Side, Signal
 from trafficsim.engine.facts import BIT, MASK
+from trafficsim.engine.fetching import fetch, fetch_ahead, fetch_lanes
 from trafficsim.engine.kernel import Record, indices, kernel, phase
 from trafficsim.engine.krauss import braked, can_stop, following_speed, overshoots
 from trafficsim.engine.lane_choice import SIGHT_M, WORTHWHILE_MPS, faster_side, prospect_mps, route_side, way_round
@@ -11,31 +12,41 @@ from trafficsim.engine.network import Network
 from trafficsim.engine.right_of_way import enters_conflicts, is_busy, is_exit_full, lawful_movement, must_yield
 from trafficsim.engine.signals import signal_for
 from trafficsim.engine.state import Concern, Physics, Plans, Rules, Sight, Traffic
-from trafficsim.engine.worklist import has, note_if
+from trafficsim.engine.worklist import BLOCK, has, note_if
 
 
 @phase
 def perceive(network: Network, traffic: Traffic, physics: Physics, rules: Rules) -> None:
     """Start every plan as "follow the lane", and give a situation to each vehicle with something to decide."""
+    region = traffic.region[0]
+    region.deciders = 0
+    for first in range(region.first_slot, region.end_slot, BLOCK):
+        _perceive_block(network, traffic, first, min(first + BLOCK, region.end_slot), physics, rules)
+
+
+@kernel
+def _perceive_block(network: Network, traffic: Traffic, first: int, end: int, physics: Physics, rules: Rules) -> None:
     region, plans = traffic.region[0], traffic.plans
-    _follow(traffic.sight, plans, region.first_slot, region.end_slot, region.tick, physics, rules)
+    _follow(traffic.sight, plans, first, end, region.tick, physics, rules)
     changing, impeded, approaching = traffic.worklists[0], traffic.worklists[1], traffic.worklists[2]
-    deciders = changers = overtakers = approachers = 0
-    for slot in indices(region.first_slot, region.end_slot):
+    deciders, changers, overtakers, approachers = region.deciders, 0, 0, 0
+    for slot in indices(first, end):
+        fetch(traffic.bodies, slot)
         concerns = traffic.sight.concerns[slot]
-        deciders = note_if(
-            has(concerns, Concern.FREE) | has(concerns, Concern.APPROACHING), slot, traffic.deciders, deciders
-        )
+        decides = has(concerns, Concern.FREE) | has(concerns, Concern.APPROACHING)
+        deciders = note_if(decides, slot, traffic.deciders, deciders)
         changers = note_if(has(concerns, Concern.MAY_NEED_LANE), slot, changing, changers)
         overtakers = note_if(has(concerns, Concern.MAY_OVERTAKE), slot, impeded, overtakers)
         approachers = note_if(has(concerns, Concern.APPROACHING), slot, approaching, approachers)
     region.deciders = deciders
+    fetch_lanes(network, traffic, first, end)
 
     for index in range(changers):
         _add_needed_lane(network, traffic, changing[index], physics)
     for index in range(overtakers):
         _add_faster_lane(traffic, impeded[index], physics)
     for index in range(approachers):
+        fetch_ahead(network, traffic, traffic.bodies, approaching, index, approachers)
         slot = approaching[index]
         if not plans.situation[slot] & MASK.last_chance:  # in the wrong lane, the solid line comes first
             plans.situation[slot] |= _junction_facts(network, traffic, traffic.bodies[slot], physics)

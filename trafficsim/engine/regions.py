@@ -6,7 +6,7 @@ import numpy as np
 
 from trafficsim.engine import state
 from trafficsim.engine.codes import NOTHING
-from trafficsim.engine.kernel import Array, Records
+from trafficsim.engine.kernel import Array, Records, aligned_zeros
 from trafficsim.engine.network import Network
 from trafficsim.engine.state import Plans, Sight, Traffic
 
@@ -25,7 +25,7 @@ def empty_traffic(network: Network, count: int) -> list[Traffic]:
     shared: dict[str, Any] = {
         "regions": regions,
         "meetings": np.zeros((count, LINE_WORDS), np.int64),
-        "lanes": np.zeros(len(network.lanes), state.LANE_STATE),
+        "lanes": aligned_zeros(len(network.lanes), state.LANE_STATE),
         "movements": np.zeros(len(network.movements), state.MOVEMENT_STATE),
         "junctions": np.zeros(len(network.junctions), state.JUNCTION_STATE),
         **_shared_slots(count, 0),
@@ -51,11 +51,7 @@ def with_slots(old: list[Traffic], slots: int) -> list[Traffic]:
     shared, used = _shared_slots(len(old), slots), old[-1].region[0]["end_slot"]
     for new, before in zip(_columns(shared), _columns(old[0]._asdict()), strict=True):
         new[:used] = before[:used]
-    grown = [traffic._replace(**shared, **_own_slots(slots)) for traffic in old]
-    for traffic, before in zip(grown, old, strict=True):
-        crossers = before.region[0]["crossers"]
-        traffic.crossers[:crossers] = before.crossers[:crossers]
-    return grown
+    return [traffic._replace(**shared, **_own_slots(slots)) for traffic in old]
 
 
 def sum_totals(rows: list[Records]) -> Records:
@@ -97,8 +93,8 @@ def _divide(network: Network, count: int) -> Records:
 
 def _shared_slots(count: int, slots: int) -> dict[str, Any]:
     return {
-        "bodies": np.zeros(slots, state.BODY),
-        "moved": np.zeros(slots, state.BODY),
+        "bodies": aligned_zeros(slots, state.BODY),
+        "moved": aligned_zeros(slots, state.BODY),
         "sight": Sight._make(np.zeros(slots, dtype) for dtype in 6 * [np.float64] + 3 * [np.int64]),
         "plans": Plans._make(np.zeros(slots, dtype) for dtype in (np.int64, float, float, np.uint32, np.uint8)),
         "orders": np.zeros(slots, state.CHOICE),
@@ -111,7 +107,7 @@ def _shared_slots(count: int, slots: int) -> dict[str, Any]:
 
 def _own_slots(slots: int) -> dict[str, Any]:
     return {
-        "newcomers": np.zeros(slots, state.BODY),
+        "newcomers": aligned_zeros(slots, state.BODY),
         "deciders": np.zeros(slots, np.uint32),
         "crossers": np.zeros(slots, np.uint32),
         "worklists": np.zeros((3, slots), np.uint32),

@@ -6,8 +6,9 @@ from trafficsim.engine.causes import cause_to_stop, remember, waits_for_gap
 from trafficsim.engine.codes import ACTION_COUNT, NOTHING, Action, Body, Cause, Claim, Collision, Side, Source
 from trafficsim.engine.crashes import collide
 from trafficsim.engine.facts import BIT, MASK
+from trafficsim.engine.fetching import fetch_ahead
 from trafficsim.engine.halts import REMEMBERED
-from trafficsim.engine.kernel import Record, kernel, phase
+from trafficsim.engine.kernel import Record, indices, kernel, phase
 from trafficsim.engine.krauss import braked, overshoots
 from trafficsim.engine.luck import Purpose, chance
 from trafficsim.engine.neighbours import gap_in, has_lane, is_safe, lane_beside, swap_partner
@@ -15,7 +16,7 @@ from trafficsim.engine.network import Network
 from trafficsim.engine.right_of_way import enters_conflicts, is_busy, lawful_movement, must_yield
 from trafficsim.engine.state import Physics, Routes, Rules, Table, Traffic
 from trafficsim.engine.watchdog import strike, watch_standing
-from trafficsim.engine.worklist import note_if
+from trafficsim.engine.worklist import BLOCK, note_if
 
 INDICATING_MPS = 3.0  # a vehicle asks to be let in once it is this slow
 # Within a junction, requests are served in this order, and then by trip.
@@ -25,9 +26,24 @@ _LANE_CHANGE, _CLEARING, _LOWEST_RANK = 0, 1, 255
 @phase
 def steer(network: Network, traffic: Traffic, routes: Routes, table: Table, physics: Physics, rules: Rules) -> None:
     region = traffic.region[0]
-    tick, region.requests, region.stalled = region.tick, 0, 0
-    manoeuvring, count = traffic.worklists[0], 0
-    for index in range(region.deciders):
+    region.requests = region.stalled = 0
+    for first in range(0, region.deciders, BLOCK):
+        _steer_block(network, traffic, routes, table, first, min(first + BLOCK, region.deciders), physics, rules)
+
+
+@kernel
+def _steer_block(
+    network: Network,
+    traffic: Traffic,
+    routes: Routes,
+    table: Table,
+    first: int,
+    end: int,
+    physics: Physics,
+    rules: Rules,
+) -> None:
+    tick, manoeuvring, count = traffic.region[0].tick, traffic.worklists[0], 0
+    for index in indices(first, end):
         slot = traffic.deciders[index]
         car = traffic.bodies[slot]
         number = traffic.plans.entry[slot]
@@ -44,6 +60,7 @@ def steer(network: Network, traffic: Traffic, routes: Routes, table: Table, phys
         just_follows = (action == Action.FORWARD) & (entry.situation & (MASK.kind | MASK.needed_lane) == 0)
         count = note_if(not just_follows, slot, manoeuvring, count)
     for index in range(count):
+        fetch_ahead(network, traffic, traffic.bodies, manoeuvring, index, count)
         if traffic.bodies[manoeuvring[index]].kind == Body.VEHICLE:  # unless a neighbour has just hit it
             _judge(network, traffic, routes, manoeuvring[index], physics, rules)
 

@@ -3,6 +3,7 @@
 from trafficsim.engine.codes import FAR_M, NOTHING, Body, Claim, Side
 from trafficsim.engine.crashes import TOUCH_M, check_occupant, lane_collision, note_crash, settle_crashes
 from trafficsim.engine.facts import MEMORY_SHIFT
+from trafficsim.engine.fetching import STEP, fetch, fetch_ahead
 from trafficsim.engine.halts import stalled_s
 from trafficsim.engine.kernel import Record, indices, kernel, phase
 from trafficsim.engine.lane_choice import ask_to_be_let_in
@@ -108,6 +109,7 @@ def _survey_junctions(network: Network, traffic: Traffic, physics: Physics) -> N
         junction.claimed, junction.clearing, junction.last_occupant = 0, 0, NOTHING
     occupants = 0
     for index in range(region.crossers):
+        fetch_ahead(network, traffic, traffic.bodies, traffic.crossers, index, region.crossers)
         slot = traffic.crossers[index]
         body = traffic.bodies[slot]
         lane = network.lanes[body.lane]
@@ -124,6 +126,9 @@ def _survey_junctions(network: Network, traffic: Traffic, physics: Physics) -> N
                 _let_follower_by(traffic, slot)
     occupants = _list_leavers(network, traffic, occupants)
     for index in range(occupants):
+        later = traffic.occupants[min(index + 2 * STEP, occupants - 1)]
+        fetch(traffic.bodies, later.slot)
+        fetch(network.movements, later.movement)
         occupant = traffic.occupants[index]
         check_occupant(network, traffic, occupant)
         if traffic.bodies[occupant.slot].movement == occupant.movement:
@@ -139,6 +144,7 @@ def _list_leavers(network: Network, traffic: Traffic, occupants: int) -> int:
         for index in range(other.leavers):
             slot = traffic.leavers[other.number, index]
             if first_slot <= slot < end_slot:
+                fetch_ahead(network, traffic, traffic.bodies, traffic.leavers[other.number], index, other.leavers)
                 body = traffic.bodies[slot]
                 if region.first_movement <= body.came_by < region.end_movement:
                     front_m = network.movements[body.came_by].length_m + body.position_m

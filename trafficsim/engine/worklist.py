@@ -4,8 +4,12 @@ A mispredicted branch costs more than a vehicle's whole car-following. So each p
 bodies with no branches, and lists the few that need more. Those are then handled together.
 """
 
+import numpy as np
+
 from trafficsim.engine.kernel import Array, kernel
 from trafficsim.engine.state import Concern
+
+BLOCK = 1024  # slots, so few that the second pass finds them in the cache
 
 
 @kernel
@@ -16,5 +20,5 @@ def has(concerns: int, concern: Concern) -> bool:
 @kernel
 def note_if(wanted: bool, slot: int, slots: Array, count: int) -> int:
     """Add the slot to the first `count` of `slots` if wanted, and return the new count."""
-    slots[count] = slot
+    slots[np.uint64(count)] = slot
     return count + wanted
