@@ -63,6 +63,8 @@ def routes(assembly: Assembly) -> list[tuple[float, list[int]]]:
             for _ in range(more + 1):
                 roads.append(onward[first_movements[roads[-1]] + way])
         if roads[0] < 0 or network.roads["end"][roads[-1]] != trip["destination"]:
-            raise trafficsim.InputError(f"Trip {trip['number']} has no route, or one with too many turns to give a peer.")
+            raise trafficsim.InputError(
+                f"Trip {trip['number']} has no route, or one with too many turns to give a peer."
+            )
         planned.append((float(trip["depart_s"]), roads))
     return planned

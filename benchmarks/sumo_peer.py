@@ -47,14 +47,20 @@ class Sumo:
     def traffic(self) -> Traffic:
         self._simulate("--tripinfo-output trips.xml --tripinfo-output.write-unfinished")
         end_s, trips = self._assembly.scenario.duration_s, xml.parse(self._folder / "trips.xml").getroot()
-        arrivals_s = {int(trip.get("id")): float(trip.get("arrival")) for trip in trips if float(trip.get("arrival")) >= 0}
+        arrivals_s = {
+            int(trip.get("id")): float(trip.get("arrival")) for trip in trips if float(trip.get("arrival")) >= 0
+        }
         times_s = [arrivals_s.get(number, end_s) - depart_s for number, (depart_s, _) in enumerate(self._routes)]
         driven_m, driving_s = (sum(float(trip.get(name)) for trip in trips) for name in ("routeLength", "duration"))
         return Traffic(sum(times_s) / len(times_s), driven_m / driving_s, len(arrivals_s))
 
     def setup_s(self) -> float:
         """As its users would: netgenerate, duarouter on each trip's ends, and loading the result."""
-        grid, names, roads = self._assembly.scenario.grid, self._assembly.city.junction_names, self._assembly.city.network.roads
+        grid, names, roads = (
+            self._assembly.scenario.grid,
+            self._assembly.city.junction_names,
+            self._assembly.city.network.roads,
+        )
 
         def junction(number: int) -> str:
             return names[number].removeprefix("x").replace("y", "/")
@@ -78,7 +84,11 @@ class Sumo:
         return self._call("sumo", f"{common} --no-step-log {flags}")
 
     def _write_network(self) -> None:
-        network, grid, signals = self._assembly.city.network, self._assembly.scenario.grid, self._assembly.scenario.signals
+        network, grid, signals = (
+            self._assembly.city.network,
+            self._assembly.scenario.grid,
+            self._assembly.scenario.signals,
+        )
         nodes = [
             f'<node id="j{number}" x="{x_m}" y="{y_m}" type="{"traffic_light" if phases else "priority"}"/>'
             for number, (x_m, y_m, phases) in enumerate(network.junctions[["x_m", "y_m", "phase_count"]].tolist())

@@ -1,7 +1,9 @@
 """Reading the files that users write, with errors that name the place."""
 
+import os
 import tomllib
 from collections.abc import Callable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -10,6 +12,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from trafficsim.errors import InputError, suggestion
 
+MEGABYTE = 1_000_000
+MOST_BYTES = 250 * MEGABYTE
 Place = Sequence[int | str]
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -22,9 +26,17 @@ class Table(BaseModel):
 
 def read_text(path: Path, what: str) -> str:
     try:
-        content = path.read_bytes()
+        with path.open("rb") as file:
+            is_too_large = os.fstat(file.fileno()).st_size > MOST_BYTES
+            content = (
+                b""
+                if is_too_large
+                else b"".join(islice(iter(lambda: file.read(MEGABYTE), b""), MOST_BYTES // MEGABYTE + 1))
+            )
     except OSError as error:
         raise InputError(f"Can't read {what} {path}: {error.strerror}.") from error
+    if is_too_large or len(content) > MOST_BYTES:  # a pipe has no size to ask for
+        raise InputError(f"Can't read {what} {path}: it is over the limit of {MOST_BYTES // MEGABYTE} MB.")
     text = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     if text is None:
         raise InputError(f"Can't read {what} {path}: it isn't text. Save it as UTF-8.")
@@ -60,6 +72,10 @@ def validate(schema: type[Schema], data: dict[str, Any], origin_of: Callable[[Pl
             message = f"{key + ': ' if key else ''}{problem['ctx']['error']}"
         elif problem["type"] == "model_type":
             message = f"{key} should be a table, not {problem['input']!r}."
+        elif problem["type"] == "less_than_equal":
+            message = (
+                f"{key} is {problem['input']!r}, which is over the limit of {plain_number(problem['ctx']['le']):,}."
+            )
         else:
             message = f"{key} is {problem['input']!r}, but {problem['msg'][0].lower()}{problem['msg'][1:]}."
         raise InputError(f"{origin_of(place)}: {message}") from None

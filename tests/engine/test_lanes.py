@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+import trafficsim
 from tests.streets import GREEN_NORTH_SOUTH, LIMIT_MPS, Street, crossroads, red_north_south
 from trafficsim.engine.facts import Manoeuvre
 from trafficsim.engine.view import unpack_view
@@ -152,3 +153,9 @@ def test_the_view_shows_neighbours_obstacles_and_the_junction():
         "##..###",
         "##.C###",
     ]
+
+
+def test_a_car_two_lanes_from_its_turn_waits_at_the_solid_line_for_both_changes():
+    settings = {"grid.lanes": 3, "demand.initial_vehicles": 0}
+    summary = trafficsim.run(driver="rule", duration_s=300, settings=settings, save=False).summary
+    assert summary["missed_turns"] == 0 < summary["crossings"]

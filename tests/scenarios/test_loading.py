@@ -53,7 +53,7 @@ def test_a_mistake_in_a_setting_blames_the_setting():
 
 
 def test_an_unknown_name_gets_the_nearest_bundled_one():
-    assert bundled_names() == ["crossroads", "downtown"]
+    assert bundled_names() == ["city", "crossroads", "downtown", "megacity", "metropolis"]
     with pytest.raises(InputError, match="Did you mean 'downtown'"):
         load_scenario("downtwon", {})
 
@@ -97,6 +97,7 @@ def test_the_grid_has_the_reference_geometry(tmp_path):
 @pytest.mark.parametrize(("rate", "count"), [(0.1, 60), (0.07, 42), (9.5, 5700), (0, 0)])
 def test_fractional_demand_keeps_its_total(tmp_path, rate, count):
     trips = assemble(tmp_path, TRAFFIC, **{"demand.trips_per_s": rate}).trips
+    (trips,) = trips.later()
     assert len(trips.depart_s) == count
     assert (trips.depart_s < 600).all() and (trips.origins != trips.stops).all()
 

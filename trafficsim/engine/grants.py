@@ -4,7 +4,8 @@ A vehicle that loses a tie waits a tick. That is not a veto.
 """
 
 from trafficsim.engine.causes import cause_to_change, cause_to_turn, remember
-from trafficsim.engine.codes import NOTHING, Action, Body, Claim, Side, Signal, Turn, Violation
+from trafficsim.engine.codes import FAR_M, NOTHING, Action, Body, Claim, Side, Signal, Turn, Violation
+from trafficsim.engine.facts import MASK
 from trafficsim.engine.fetching import STEP, fetch
 from trafficsim.engine.kernel import Record, kernel, phase
 from trafficsim.engine.krauss import can_follow, following_speed
@@ -105,12 +106,23 @@ def _take_gap(traffic: Traffic, request: Record, physics: Physics) -> None:
 def _change_lane(network: Network, traffic: Traffic, routes: Routes, request: Record, rules: Rules) -> None:
     car, situation = traffic.bodies[request.slot], traffic.plans.situation[request.slot]
     request.granted = True
+    if situation & MASK.last_chance and not _needs_another(network, car, request.lane):
+        traffic.plans.hold_m[request.slot] = network.lanes[request.lane].length_m + car.arriving * FAR_M
     if request.lane > car.lane:
         remember(routes, car, Action.CHANGE_LEFT, cause_to_change(situation, Side.LEFT), rules)
     else:
         remember(routes, car, Action.CHANGE_RIGHT, cause_to_change(situation, Side.RIGHT), rules)
     if car.position_m > network.lanes[car.lane].solid_from_m:
         count_violation(traffic, routes, car, Violation.SOLID_LINE, rules)
+
+
+@kernel
+def _needs_another(network: Network, car: Record, lane: int) -> bool:
+    """Whether its route will still need a lane change once it is in this lane."""
+    if car.movement == NOTHING:
+        return False
+    movement = car.movement + network.lanes[lane].first_movement - network.lanes[car.lane].first_movement
+    return bool(network.movements[movement].lawful_side != Side.NONE)
 
 
 @kernel

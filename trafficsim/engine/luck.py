@@ -16,14 +16,13 @@ class Purpose(IntEnum):
 
 @kernel
 def scramble(bits: int) -> int:
-    """SplitMix64's finaliser, cut to 53 bits."""
+    """SplitMix64's finaliser, less its last step, which leaves the top bits alone."""
     mixed = np.uint64(bits)
     mixed = (mixed ^ mixed >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return np.int64((mixed ^ mixed >> np.uint64(31)) >> np.uint64(11))  # type: ignore[return-value]
+    return np.int64((mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB))  # type: ignore[return-value]
 
 
 @kernel
 def chance(seed: int, trip: int, tick: int, purpose: Purpose) -> float:
-    """Uniform in [0, 1)."""
-    return scramble(scramble(seed * 8 + purpose.value) ^ (trip << 32) ^ tick) / 2.0**53
+    """Uniform in [0, 1). It has 32 bits, since vector instructions can't turn more into a float."""
+    return float(np.int32(scramble(scramble(seed * 8 + purpose.value) ^ (trip << 32) ^ tick) >> 32) / 2.0**32 + 0.5)

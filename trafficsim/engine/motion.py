@@ -1,5 +1,7 @@
 """Carry out the plans: the engine works the pedals, and counts what happens."""
 
+import numpy as np
+
 from trafficsim.engine.codes import NOTHING, STANDING_MPS, Action, Body, Claim, Side, Signal, Source, Status, Violation
 from trafficsim.engine.fetching import STEP, fetch, fetch_ahead
 from trafficsim.engine.halts import STANDING_S, standing_s
@@ -46,12 +48,12 @@ def _move_block(
         _plan_crossing(network, traffic, crossing[index], physics)
     for slot in indices(first, end):
         room_m = plans.hold_m[slot] - traffic.sight.position_m[slot]
-        plans.speed_mps[slot] = min(plans.speed_mps[slot], stopping_speed(room_m, physics))
+        traffic.braking_mps[slot - np.uint64(first)] = stopping_speed(room_m, physics)
     for slot in indices(first, end):
         body, car = traffic.bodies[slot], traffic.moved[slot]
         traffic.moved[slot] = body
         if body.kind == Body.VEHICLE:
-            speed_mps = plans.speed_mps[slot]
+            speed_mps = min(plans.speed_mps[slot], traffic.braking_mps[slot - np.uint64(first)])
             position_m = min(body.position_m + speed_mps, plans.hold_m[slot])  # rounding must not cross the line
             car.speed_mps, car.position_m = speed_mps, position_m
             _count_tick(traffic, routes, body, car, speed_mps)
@@ -123,6 +125,7 @@ def _arrive(traffic: Traffic, routes: Routes, car: Record, lane: Record) -> None
     trip, totals = routes.trips[car.row], traffic.totals[0]
     trip.status, trip.end_tick = Status.ARRIVED, traffic.region[0].tick + 1
     trip.distance_m += lane.length_m
+    totals.ledger_mm[car.source] -= int(1000 * (car.position_m - lane.length_m) + 0.5)  # the trip ends at the line
     totals.driving -= 1
     totals.arrived += 1
 

@@ -1,8 +1,7 @@
 """Keeping slots lane by lane, in driving order, as bodies come and go."""
 
-import numpy as np
 
-from trafficsim.engine.codes import Body, Side
+from trafficsim.engine.codes import FAR_M, Body, Side
 from trafficsim.engine.kernel import Record, indices, kernel, phase
 from trafficsim.engine.meeting import meet
 from trafficsim.engine.state import Concern, Traffic
@@ -51,17 +50,14 @@ def put_in_order(traffic: Traffic) -> None:
     region.population += region.newcomers
     meet(traffic)
     joining, joiners = traffic.worklists[1], _count_slots(traffic)
-    last_m, last_lane, place = 0.0, len(traffic.lanes), -1
     for index in range(stayers):
         body = traffic.moved[staying[index]]
-        state, follows = traffic.lanes[body.lane], body.lane == last_lane
-        place = max(place + 1, state.first)
-        if follows & (body.position_m > last_m):  # it has passed one that forked off
+        state = traffic.lanes[body.lane]
+        if body.position_m > state.tail_m:  # it has passed one that forked off
             _insert(traffic, body)
         else:
-            last_m, last_lane = body.position_m, body.lane
-            traffic.bodies[np.uint32(place)] = body
-            state.end = place + 1
+            traffic.bodies[state.end] = body
+            state.end, state.tail_m = state.end + 1, body.position_m
     for index in range(joiners):
         _insert(traffic, traffic.moved[joining[index]])
     for index in range(region.newcomers):
@@ -86,6 +82,7 @@ def _count_slots(traffic: Traffic) -> int:
     for index in indices(region.first_lane, region.end_lane):
         state = traffic.lanes[index]
         state.first = state.end = end_slot
+        state.tail_m = FAR_M  # until the survey, the front of the last one put back
         end_slot += state.population
     region.end_slot = end_slot
     return joiners

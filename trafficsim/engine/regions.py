@@ -9,6 +9,7 @@ from trafficsim.engine.codes import NOTHING
 from trafficsim.engine.kernel import Array, Records, aligned_zeros
 from trafficsim.engine.network import Network
 from trafficsim.engine.state import Plans, Sight, Traffic
+from trafficsim.engine.worklist import BLOCK
 
 LEAST_LANES_A_THREAD = 3000  # with fewer, threads mostly wait for each other
 HISTORY_TICKS = 1024
@@ -38,6 +39,7 @@ def empty_traffic(network: Network, count: int) -> list[Traffic]:
             totals=np.zeros(3, state.TOTALS)[1:2],  # clear of other threads' cache lines
             history=np.zeros(HISTORY_TICKS, state.TOTALS),
             decisions=np.zeros(0, np.int64),
+            braking_mps=np.zeros(BLOCK),
             busy_origins=np.zeros(len(network.roads), np.int32),
             **shared,
             **_own_slots(0),

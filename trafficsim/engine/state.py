@@ -93,7 +93,7 @@ BODY = record(
     claimed_on=np.uint8,  # the signal when it committed
     action=np.uint8,
     source=np.uint8,
-    arriving=np.bool_,  # this road is its last
+    arriving=np.uint8,  # 1 on its last road; arithmetic on a bool would be compiled to a branch
     indicating=np.uint8,  # the side where it waits to be let in
 )
 
@@ -303,6 +303,7 @@ class Traffic(NamedTuple):
     deciders: Array  # the slots that have a situation
     crossers: Array  # the slots that have a claim
     worklists: Array  # (3, slots), for each phase's own use
+    braking_mps: Array  # for one block of slots
     misses: Records
     requests: Records
     occupants: Records

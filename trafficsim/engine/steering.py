@@ -140,6 +140,8 @@ def _try_lane_change(
         if struck != NOTHING:
             collide(traffic, routes, car, traffic.bodies[struck], Collision.SIDE_SWIPE.value, rules)
             return False
+    if traffic.plans.situation[slot] & MASK.last_chance:  # until it is granted a lane that will do
+        traffic.plans.hold_m[slot] = lane.solid_from_m
     request = _request(traffic, slot, lane, _LANE_CHANGE)
     request.lane, request.partner, request.granted = target, partner, False
     return False

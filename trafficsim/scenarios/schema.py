@@ -8,12 +8,15 @@ from pydantic import Field, JsonValue, field_serializer, field_validator, model_
 
 from trafficsim._files import Table
 
-MOST_TRIPS = 50_000_000
+MOST_JUNCTIONS = 500_000
+MOST_LANES = 4_000_000
+MOST_INITIAL_VEHICLES = 10_000_000
+MOST_TRIPS = 500_000_000
 WEEK_S = 7 * 24 * 3600
 
 
 class Grid(Table):
-    size: list[Annotated[int, Field(ge=1, le=1000)]] = Field(
+    size: list[Annotated[int, Field(ge=1)]] = Field(
         default=[10, 10], min_length=2, max_length=2, description="Junctions west to east, and south to north"
     )
     block_m: float = Field(default=200, gt=0, le=10_000, description="Junction centre to junction centre")
@@ -24,6 +27,11 @@ class Grid(Table):
     def _has_a_road(self) -> Self:
         if self.size == [1, 1]:
             raise ValueError("size [1, 1] has no roads; a grid needs at least two junctions.")
+        columns, rows = self.size
+        if columns * rows > MOST_JUNCTIONS:
+            raise ValueError(f"size {self.size} is over the limit of {MOST_JUNCTIONS:,} junctions.")
+        if (lanes := 2 * self.lanes * (2 * columns * rows - columns - rows)) > MOST_LANES:
+            raise ValueError(f"it would have {lanes:,} lanes, which is over the limit of {MOST_LANES:,}.")
         return self
 
 
@@ -34,10 +42,12 @@ class Signals(Table):
 
 class Demand(Table):
     trips_per_s: float | None = Field(
-        default=None, ge=0, le=1e6, description="Evenly spaced trips between random junctions"
+        default=None, ge=0, le=100_000, description="Evenly spaced trips between random junctions"
     )
     trips: str | None = Field(default=None, min_length=1, description="A trip list, in place of `trips_per_s`")
-    initial_vehicles: int = Field(default=0, ge=0, le=MOST_TRIPS, description="Vehicles already under way at the start")
+    initial_vehicles: int = Field(
+        default=0, ge=0, le=MOST_INITIAL_VEHICLES, description="Vehicles already under way at the start"
+    )
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
