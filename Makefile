@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint bar bench bench-queue
+.PHONY: demo test lint bar bench validate calls bench-queue
 
 demo: .venv/.installed
 	$(BIN)/trafficsim run downtown
@@ -21,6 +21,12 @@ bar: .venv/.installed
 
 bench: .venv/.installed-benchmarks
 	$(BIN)/python benchmarks/speed.py
+
+validate: .venv/.installed-benchmarks
+	$(BIN)/python benchmarks/validate.py
+
+calls: .venv/.installed-benchmarks
+	$(BIN)/python benchmarks/calls.py
 
 bench-queue: .venv/.installed-dev
 	$(BIN)/python benchmarks/queue_speed.py

@@ -1,14 +1,12 @@
 """A whole run, from its input to its folder. The command line and the Python API share this."""
 
 import os
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from trafficsim._interrupts import ctrl_c_held
 from trafficsim.policies.prompter import Prompter
 from trafficsim.results.cost import estimate
 from trafficsim.results.folder import claim_folder, release_folder, write_folder
@@ -49,7 +47,7 @@ class Runner:
             return self._finish(folder)
 
     def _finish(self, folder: Path | None) -> Result:
-        with _ctrl_c_held():
+        with ctrl_c_held():
             self._loop.close()
             summary = summarise(self._loop.record)
             if folder:
@@ -70,20 +68,3 @@ def estimate_cost(loop: Loop) -> dict[str, Any]:
     with closing(loop):
         llm = loop.llm_driver(rehearse(loop))
         return estimate(llm, loop.engine.entries, loop.engine.answers)
-
-
-@contextmanager
-def _ctrl_c_held() -> Iterator[None]:
-    """Deliver it afterwards, so that it can't leave a folder half written."""
-    usual = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(usual):
-        yield
-        return
-    pressed = []
-    signal.signal(signal.SIGINT, lambda *arguments: pressed.append(arguments))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, usual)
-    if pressed:
-        usual(*pressed[0])

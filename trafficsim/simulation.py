@@ -16,6 +16,7 @@ from trafficsim._dispatch.asking import OwnDispatcher, SharedDispatcher
 from trafficsim._dispatch.base import Dispatcher
 from trafficsim._dispatch.immediate import FleetDispatcher, FunctionDispatcher
 from trafficsim._dispatch.pacer import Pacer
+from trafficsim._interrupts import ctrl_c_held
 from trafficsim._models import in_process, open_model, through_redis
 from trafficsim._progress import Progress, silent
 from trafficsim.engine.codes import Status
@@ -70,6 +71,8 @@ class Loop:
             self._fallback = fallback_driver(scenario.driver.fallback)
             by_model = scenario.driver.name == LLM
             self._recipe = Prompter(scenario) if by_model else python_driver(scenario.driver.name, function)
+            if scenario.driver.name == self._fallback.name and self._fallback.name in BUILTIN:
+                self._recipe = self._fallback  # so that it works each answer out once
             self._inputs = read_inputs(scenario)
 
     def start(self, *, rehearsal: bool = False, folder: Path | None = None) -> None:
@@ -146,13 +149,15 @@ class Loop:
         return driver
 
     def _advance(self, until_tick: int) -> None:
-        engine = self.engine
         self._dispatcher.land()
-        while not engine.advance(until_tick):
-            self._report(DRIVING, engine.tick, self.scenario.duration_s)
+        while True:
+            with ctrl_c_held():
+                is_there = self.engine.advance(until_tick)
+            self._report(DRIVING, self.engine.tick, self.scenario.duration_s)
+            if is_there:
+                return
             self._dispatcher.answer()
-            engine.mark_answered()
-        self._report(DRIVING, engine.tick, self.scenario.duration_s)
+            self.engine.mark_answered()
 
     def _engine_options(self, driver: Driver, rehearsal: bool) -> EngineOptions:
         by_model, llm = isinstance(driver, LlmDriver), self.scenario.llm

@@ -48,13 +48,21 @@ def test_any_number_of_threads_gives_the_same_run_on_any_network(seed, drive, sh
 
 
 @pytest.mark.parametrize(
-    "more", [{}, {"llm.temperature": 0.4, "safety.shield": False}, {"clock.delay_ticks": 2}, {"driver.cache": False, "duration_s": 4}]
+    "more",
+    [
+        {},
+        {"llm.temperature": 0.4, "safety.shield": False},
+        {"clock.delay_ticks": 2},
+        {"driver.cache": False, "duration_s": 4},
+    ],
 )
 def test_two_threads_write_the_same_run_folder_as_one(more):
     def run(threads):
         settings = {"duration_s": 100, "llm.reasons": "none", **more}
         model = ScriptedModel(identity=str(threads))
-        return everything(Runner(make_loop("downtown", "llm", 0, None, None, settings, model=model, threads=threads), None).run())
+        return everything(
+            Runner(make_loop("downtown", "llm", 0, None, None, settings, model=model, threads=threads), None).run()
+        )
 
     (summary, files), (other_summary, other_files) = run(1), run(2)
     compared = FILES.index("journal.jsonl") + ("clock.delay_ticks" not in more)  # answers land when they arrive
@@ -116,7 +124,10 @@ def test_the_ledgers_distance_is_the_trips_distance():
 
 def test_a_far_trips_route_is_nearly_the_best_and_such_trips_spread_out(tmp_path):
     (tmp_path / "far.csv").write_text("depart_s,origin,destination\n" + "0,x1y1,x12y9\n" * 100)
-    more = {"grid": {"size": [14, 11], "block_m": 600}, "demand": {"trips": str(tmp_path / "far.csv"), "initial_vehicles": 0}}
+    more = {
+        "grid": {"size": [14, 11], "block_m": 600},
+        "demand": {"trips": str(tmp_path / "far.csv"), "initial_vehicles": 0},
+    }
     engine = Assembly.of(load_scenario("downtown", more)).engine()
     trips = engine.trip_rows
     best_s = fastest_s(engine.city.network, trips["origin"][0], trips["destination"][0])

@@ -97,9 +97,8 @@ def test_the_grid_has_the_reference_geometry(tmp_path):
 @pytest.mark.parametrize(("rate", "count"), [(0.1, 60), (0.07, 42), (9.5, 5700), (0, 0)])
 def test_fractional_demand_keeps_its_total(tmp_path, rate, count):
     trips = assemble(tmp_path, TRAFFIC, **{"demand.trips_per_s": rate}).trips
-    (trips,) = trips.later()
-    assert len(trips.depart_s) == count
-    assert (trips.depart_s < 600).all() and (trips.origins != trips.stops).all()
+    assert sum(len(lot.depart_s) for lot in trips.later()) == count
+    assert all((lot.depart_s < 600).all() and (lot.origins != lot.stops).all() for lot in trips.later())
 
 
 def test_initial_vehicles_fill_every_spot_clear_of_obstacles(tmp_path):

@@ -57,7 +57,7 @@ class Engine:
         self._add_trips(trips)
         self._plan_ahead()
         self._place(trips.under_way, obstacles)
-        self._advance = for_these_types(advance, *self._arguments(0), 0)
+        self._advance: Callable[..., None] = for_these_types(advance, *self._arguments(0), 0)
         self._add_entries = for_these_types(add_entries, self.table, 0, self.traffic.misses, self.traffic.plans.entry)
         self._run(0)
 
@@ -118,12 +118,14 @@ class Engine:
         until_tick, regions = min(until_tick, self._ticks), self.traffic.regions
         while not self._is_asking and self.tick < until_tick:
             self._plan_ahead()
-            self._run(min(until_tick, self._planned_until_tick, self._shelved_ticks + HISTORY_TICKS))
-            if regions["stage"][0] == Stage.LOOKED_UP:
+            if not regions["misses"].any():  # else the last call failed to add them
+                self._run(min(until_tick, self._planned_until_tick, self._shelved_ticks + HISTORY_TICKS))
+            stage = int(regions["stage"][0])
+            if stage == Stage.LOOKED_UP:
                 self._add_missing_entries()
                 if not self.rules.timed:  # nothing is left to do before the answers
-                    regions["stage"] = Stage.ASKED
-            self._is_asking = regions["stage"][0] == Stage.ASKED
+                    stage = regions["stage"] = Stage.ASKED.value
+            self._is_asking = stage == Stage.ASKED
             if self.tick == self._shelved_ticks + HISTORY_TICKS:
                 self._history.put(np.arange(self._shelved_ticks, self.tick), self._recent_history())
                 self._shelved_ticks = self.tick

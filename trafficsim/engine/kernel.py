@@ -37,12 +37,12 @@ def aligned_zeros(count: int, dtype: np.dtype[Any]) -> Records:
 
 def kernel(function: Function) -> Function:
     """Compile a small function into its callers. Python can't call it."""
-    return cast(Function, numba.njit(function, forceinline=True, **_OPTIONS, **_INTERNAL))
+    return cast(Function, _once_for_all_constants(numba.njit(function, forceinline=True, **_OPTIONS, **_INTERNAL)))
 
 
 def phase(function: Function) -> Function:
     """Compile a large or seldom used function on its own. Python can't call it."""
-    return cast(Function, numba.njit(function, **_OPTIONS, **_INTERNAL))
+    return cast(Function, _once_for_all_constants(numba.njit(function, **_OPTIONS, **_INTERNAL)))
 
 
 def entry_point(function: Function) -> Function:
@@ -68,6 +68,13 @@ def source_digest(folder: Path, bounds_checked: bool) -> str:
     for source in sorted(folder.glob("*.py")):
         digest.update(source.name.encode() + source.read_bytes())
     return digest.hexdigest()[:16]
+
+
+def _once_for_all_constants(dispatcher: Any) -> Any:
+    """numba would compile a function again for each constant that is passed to it, or that starts a counter."""
+    template_for = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda given, named: template_for(tuple(map(numba.types.unliteral, given)), named)
+    return dispatcher
 
 
 def _is_writable(folder: Path) -> bool:

@@ -65,10 +65,10 @@ def _follow(sight: Sight, plans: Plans, first: int, end: int, tick: int, physics
 
         free = has(concerns, Concern.FREE)
         near = overshoots(free_mps, plans.hold_m[slot] - position_m, physics) & (free | has(concerns, Concern.HALF_WAY))
-        solid = free & (position_m > sight.solid_from_m[slot])
+        solid = sight.facts[slot] & MASK.solid_line != 0
         ahead = (free & (possible_mps < free_mps)) * (Ahead.TRAFFIC.value + (leader_mps < STANDING_MPS))
         moving = speed_mps >= STANDING_MPS
-        plans.situation[slot] = sight.facts[slot] | moving * BIT.moving | ahead * BIT.ahead | solid * BIT.solid_line
+        plans.situation[slot] = sight.facts[slot] | moving * BIT.moving | ahead * BIT.ahead
         # A driver glances at the next lane every other tick, and keeps looking while it is faster.
         glances = has(concerns, Concern.SAW_FASTER_LANE) | ((tick + sight.trip[slot]) & 1 == 0)
         held_up = prospect_mps(gap_m, leader_mps, desired_mps) + WORTHWHILE_MPS <= desired_mps

@@ -9,7 +9,7 @@ from trafficsim.engine.codes import NOTHING
 from trafficsim.engine.kernel import Array, Records, aligned_zeros
 from trafficsim.engine.network import Network
 from trafficsim.engine.state import Plans, Sight, Traffic
-from trafficsim.engine.worklist import BLOCK
+from trafficsim.engine.worklist import BLOCK, BLOCK_LANES
 
 LEAST_LANES_A_THREAD = 3000  # with fewer, threads mostly wait for each other
 HISTORY_TICKS = 1024
@@ -39,6 +39,7 @@ def empty_traffic(network: Network, count: int) -> list[Traffic]:
             totals=np.zeros(3, state.TOTALS)[1:2],  # clear of other threads' cache lines
             history=np.zeros(HISTORY_TICKS, state.TOTALS),
             decisions=np.zeros(0, np.int64),
+            last_joiners=np.zeros(len(network.lanes) // BLOCK_LANES + 1, np.int32),
             braking_mps=np.zeros(BLOCK),
             busy_origins=np.zeros(len(network.roads), np.int32),
             **shared,
@@ -97,7 +98,7 @@ def _shared_slots(count: int, slots: int) -> dict[str, Any]:
     return {
         "bodies": aligned_zeros(slots, state.BODY),
         "moved": aligned_zeros(slots, state.BODY),
-        "sight": Sight._make(np.zeros(slots, dtype) for dtype in 6 * [np.float64] + 3 * [np.int64]),
+        "sight": Sight._make(np.zeros(slots, dtype) for dtype in 5 * [np.float64] + [np.int32, np.int64, np.int32]),
         "plans": Plans._make(np.zeros(slots, dtype) for dtype in (np.int64, float, float, np.uint32, np.uint8)),
         "orders": np.zeros(slots, state.CHOICE),
         "joiners": np.zeros((count, slots), state.JOINER),
@@ -112,6 +113,7 @@ def _own_slots(slots: int) -> dict[str, Any]:
         "newcomers": aligned_zeros(slots, state.BODY),
         "deciders": np.zeros(slots, np.uint32),
         "crossers": np.zeros(slots, np.uint32),
+        "oddities": np.zeros(slots, np.uint32),
         "worklists": np.zeros((3, slots), np.uint32),
         "misses": np.zeros(slots, state.MISS),
         "requests": np.zeros(slots, state.REQUEST),

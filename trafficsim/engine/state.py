@@ -69,6 +69,7 @@ REGION = record(
     crossers=np.int64,
     joiners=np.int64,
     leavers=np.int64,
+    oddities=np.int64,
     crashes=np.int64,
     busy_origins=np.int64,
     apart=(np.int64, 16),  # keeps threads off each other's cache lines
@@ -242,7 +243,6 @@ class Sight(NamedTuple):
     desired_mps: Array
     leader_m: Array  # the rear of whatever is ahead in its lane
     leader_mps: Array
-    solid_from_m: Array
     trip: Array
     facts: Array  # those that need no arithmetic
     concerns: Array  # `Concern` bits
@@ -302,6 +302,8 @@ class Traffic(NamedTuple):
     newcomers: Records  # vehicles let on this tick
     deciders: Array  # the slots that have a situation
     crossers: Array  # the slots that have a claim
+    oddities: Array  # the slots that aren't vehicles, overlap their leader, or ask to be let in
+    last_joiners: Array  # for each block of lanes: see `order`
     worklists: Array  # (3, slots), for each phase's own use
     braking_mps: Array  # for one block of slots
     misses: Records

@@ -79,7 +79,7 @@ def _judge(network: Network, traffic: Traffic, routes: Routes, slot: int, physic
     if vetoed:
         car.action, routes.trips[car.row].quote = Action.STOP, 0
     if car.action == Action.STOP:
-        _stop(traffic, routes, slot, vetoed, physics, rules)
+        _stop(network, traffic, routes, slot, vetoed, physics, rules)
     if not situation & MASK.moving:
         watch_standing(traffic, slot, rules)
     if vetoed:
@@ -101,11 +101,13 @@ def _draw(choice: Record, car: Record, tick: int, rules: Rules) -> int:
 
 
 @kernel
-def _stop(traffic: Traffic, routes: Routes, slot: int, vetoed: bool, physics: Physics, rules: Rules) -> None:
+def _stop(
+    network: Network, traffic: Traffic, routes: Routes, slot: int, vetoed: bool, physics: Physics, rules: Rules
+) -> None:
     """At a junction there is nothing to do: motion halts every vehicle that has no claim."""
     car, plans, situation = traffic.bodies[slot], traffic.plans, traffic.plans.situation[slot]
     if situation & MASK.last_chance:
-        plans.hold_m[slot] = traffic.sight.solid_from_m[slot]
+        plans.hold_m[slot] = network.lanes[car.lane].solid_from_m
     elif not situation & MASK.kind:
         plans.speed_mps[slot] = min(plans.speed_mps[slot], braked(car.speed_mps, physics))
     if not (situation & MASK.moving or car.halt & REMEMBERED):

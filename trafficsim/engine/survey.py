@@ -2,7 +2,7 @@
 
 from trafficsim.engine.codes import FAR_M, NOTHING, Body, Claim, Side
 from trafficsim.engine.crashes import TOUCH_M, check_occupant, lane_collision, note_crash, settle_crashes
-from trafficsim.engine.facts import MEMORY_SHIFT
+from trafficsim.engine.facts import BIT, MEMORY_SHIFT
 from trafficsim.engine.fetching import STEP, fetch, fetch_ahead
 from trafficsim.engine.halts import stalled_s
 from trafficsim.engine.kernel import Record, indices, kernel, phase
@@ -18,40 +18,46 @@ from trafficsim.engine.worklist import note_if
 
 @phase
 def survey(network: Network, traffic: Traffic, routes: Routes, physics: Physics, rules: Rules) -> None:
+    """Once every lane has been surveyed."""
     region = traffic.region[0]
     while True:
         meet(traffic)
-        _clear_lanes(traffic)
-        oddities = _survey_bodies(network, traffic)
-        meet(traffic)
         region.crashes = 0
         _survey_junctions(network, traffic, physics)
-        for index in range(oddities):
-            _survey_oddity(network, traffic, traffic.worklists[1, index], physics)
+        for index in range(region.oddities):
+            _survey_oddity(network, traffic, traffic.oddities[index], physics)
         meet(traffic)
-        if not settle_crashes(traffic, routes, rules):  # new wrecks change what was noted
+        if not settle_crashes(traffic, routes, rules):
             return
+        meet(traffic)
+        survey_all_lanes(network, traffic)  # new wrecks change what was noted
 
 
 @kernel
-def _clear_lanes(traffic: Traffic) -> None:
-    for index in indices(traffic.region[0].first_lane, traffic.region[0].end_lane):
+def begin_survey(traffic: Traffic) -> None:
+    region = traffic.region[0]
+    region.crossers = region.leavers = region.oddities = 0
+
+
+@kernel
+def survey_all_lanes(network: Network, traffic: Traffic) -> None:
+    region = traffic.region[0]
+    begin_survey(traffic)
+    if region.first_lane < region.end_lane:
+        survey_lanes(network, traffic, region.first_lane, region.end_lane)
+
+
+@phase
+def survey_lanes(network: Network, traffic: Traffic, first_lane: int, end_lane: int) -> None:
+    """Fill the columns as if each body were a vehicle with no claim, led by the slot before it. List the others."""
+    for index in indices(first_lane, end_lane):
         state = traffic.lanes[index]
         state.tail_m = state.overhang_m = state.incoming_m = FAR_M
         state.tail_mps = state.overhang_mps = state.incoming_mps = state.promised_m = 0.0
         state.has_blockage = False
-
-
-@kernel
-def _survey_bodies(network: Network, traffic: Traffic) -> int:
-    """Fill the columns as if each body were a vehicle with no claim, led by the slot before it.
-
-    Lists the exceptions: crossers, leavers, and in the second worklist the odd ones, whose number it returns.
-    """
     region, sight = traffic.region[0], traffic.sight
-    leaving, unusual = traffic.leavers[region.number], traffic.worklists[1]
-    crossers = leavers = oddities = 0
-    for slot in indices(region.first_slot, region.end_slot):
+    leaving, crossers, leavers = traffic.leavers[region.number], region.crossers, region.leavers
+    for slot in indices(traffic.lanes[first_lane].first, traffic.lanes[end_lane - 1].end):
         body = traffic.bodies[slot]
         lane, state = network.lanes[body.lane], traffic.lanes[body.lane]
         position_m, speed_mps, leader_m = body.position_m, body.speed_mps, state.tail_m
@@ -59,14 +65,13 @@ def _survey_bodies(network: Network, traffic: Traffic) -> int:
         state.tail_m, state.tail_mps = rear_m(body), speed_mps
         leavers = note_if(state.tail_m < speed_mps, slot, leaving, leavers)
         sight.position_m[slot], sight.speed_mps[slot], sight.trip[slot] = position_m, speed_mps, body.trip
-        sight.desired_mps[slot], sight.solid_from_m[slot] = lane.limit_mps * body.speed_factor, lane.solid_from_m
-        sight.facts[slot], sight.concerns[slot] = lane.facts | body.memory << MEMORY_SHIFT, body.concerns
+        sight.desired_mps[slot], sight.concerns[slot] = lane.limit_mps * body.speed_factor, body.concerns
+        sight.facts[slot] = lane.facts | body.memory << MEMORY_SHIFT | (position_m > lane.solid_from_m) * BIT.solid_line
         traffic.plans.hold_m[slot] = lane.length_m + body.arriving * FAR_M
         crossers = note_if(body.claim != Claim.NONE, slot, traffic.crossers, crossers)
         if (body.kind | body.indicating != 0) | (position_m > leader_m + TOUCH_M):
-            oddities = note_if(True, slot, unusual, oddities)
+            region.oddities = note_if(True, slot, traffic.oddities, region.oddities)
     region.crossers, region.leavers = crossers, leavers
-    return oddities
 
 
 @kernel

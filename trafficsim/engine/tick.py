@@ -13,7 +13,7 @@ from trafficsim.engine.perception import perceive
 from trafficsim.engine.signals import switch_signals
 from trafficsim.engine.state import Physics, Routes, Rules, Table, Traffic
 from trafficsim.engine.steering import steer
-from trafficsim.engine.survey import survey
+from trafficsim.engine.survey import survey, survey_all_lanes
 from trafficsim.engine.table import look_up
 from trafficsim.engine.timing import note_urgency, settle_orders
 from trafficsim.engine.watchdog import ban_situations
@@ -55,7 +55,7 @@ def advance(
         move(network, traffic, routes, physics, rules)
         region.tick, region.stage = region.tick + 1, Stage.BETWEEN_TICKS.value
         switch_signals(network, traffic)
-        put_in_order(traffic)
+        put_in_order(network, traffic)
         survey(network, traffic, routes, physics, rules)
         traffic.history[(region.tick - 1) % len(traffic.history)] = traffic.totals[0]
 
@@ -73,7 +73,7 @@ def _start(network: Network, traffic: Traffic, routes: Routes, physics: Physics,
     """Set going the vehicles that Python has put among the newcomers."""
     region = traffic.region[0]
     region.stage = Stage.BETWEEN_TICKS.value
-    put_in_order(traffic)
+    put_in_order(network, traffic)
     for slot in range(region.first_slot, region.end_slot):
         car = traffic.bodies[slot]
         if car.kind == Body.VEHICLE:
@@ -85,4 +85,5 @@ def _start(network: Network, traffic: Traffic, routes: Routes, physics: Physics,
             lane = network.lanes[car.lane]
             car.speed_mps = starting_speed(lane, car.trip, car.position_m, gap_m, leader_mps, physics, rules)
     switch_signals(network, traffic)
+    survey_all_lanes(network, traffic)
     survey(network, traffic, routes, physics, rules)

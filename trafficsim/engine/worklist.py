@@ -10,6 +10,7 @@ from trafficsim.engine.kernel import Array, kernel
 from trafficsim.engine.state import Concern
 
 BLOCK = 1024  # slots, so few that the second pass finds them in the cache
+BLOCK_LANES = 256
 
 
 @kernel

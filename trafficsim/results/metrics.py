@@ -58,7 +58,7 @@ def tick_tables(engine: Engine) -> Iterator[dict[str, Array]]:
 
 def _tick_columns(history: Records, before: Records, first_tick: int) -> dict[str, Array]:
     def within(name: str) -> Array:
-        return np.diff(history[name], axis=0, prepend=before[name])
+        return np.asarray(np.diff(history[name], axis=0, prepend=before[name]))
 
     ledger = within("ledger_ticks")
     with np.errstate(invalid="ignore"):
