@@ -112,3 +112,17 @@ def test_a_server_dies_and_returns_and_the_ledger_shows_the_gap(settings):
     assert int(ticks[recovered_s - 1]["ledger_driver"]) > 0 == int(ticks[recovered_s - 1]["ledger_late"])
     summary = json.loads((folder / "summary.json").read_text())
     assert summary["state_hash"] == rule_hash(simulation.time_s) == trafficsim.replay(folder).summary["state_hash"]
+
+
+def test_a_short_retry_after_on_the_last_try_is_no_outage(server):
+    server.faults = [failing(429, **{"Retry-After": "0"})]
+    assert run(server, **{"server.attempts": 1}).summary["model"]["calls"] > 20
+
+
+def test_with_the_cache_off_an_outage_is_late_from_its_first_tick():
+    with StandIn() as server:
+        simulation = trafficsim.Simulation("crossroads", server=server.url, settings={"driver.cache": False})
+        simulation.step(30)
+    with simulation:
+        simulation.step()
+        assert "driver" not in simulation.vehicles()["decided_by"][~simulation.vehicles()["in_junction"]]

@@ -122,7 +122,7 @@ class OwnDispatcher(_ModelDispatcher):
         if self._waits:
             self._wait_for([stay.inquiry for stay in due if stay.inquiry])
         places: dict[Choice, int] = {}
-        which = [places.setdefault(_use(stay), len(places)) for stay in due]
+        which = [places.setdefault(_use(stay, self._waits), len(places)) for stay in due]
         if due:
             self._journal.order(list(places), np.array(which))
 
@@ -142,9 +142,9 @@ class OwnDispatcher(_ModelDispatcher):
         self._llm.withdraw(stay.inquiry for stay in earlier.values() if stay.inquiry)
 
 
-def _use(stay: _Stay) -> Choice:
+def _use(stay: _Stay, waits: bool) -> Choice:
     assert stay.inquiry
     latest = stay.inquiry.choice
     if stay.inquiry.is_settled:
         stay.choice, stay.inquiry = latest, None
-    return stay.choice or latest
+    return latest if waits else stay.choice or latest

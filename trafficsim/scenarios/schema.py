@@ -175,8 +175,12 @@ class Server(Table):
     @classmethod
     def _is_a_base_url(cls, url: str) -> str:
         """These messages don't quote it, since it may hold a secret."""
-        parts = urlsplit(url.strip())
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        try:
+            parts = urlsplit(url.strip())
+            is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            is_usable = False
+        if not is_usable:
             raise ValueError("it should look like http://127.0.0.1:8000.")
         if parts.username or parts.password or parts.query or parts.fragment:
             raise ValueError("it can't hold a user, password or query. Put the key in TRAFFICSIM_API_KEY.")
@@ -211,15 +215,17 @@ class Redis(Table):
     @classmethod
     def _is_a_redis_url(cls, url: str) -> str:
         """These messages don't quote it, since it may hold a secret."""
-        parts = urlsplit(url.strip())
         try:
+            parts = urlsplit(url.strip())
             on_network = parts.scheme in ("redis", "rediss") and parts.hostname and parts.port != 0
+            is_usable = re.fullmatch(r"/?\d*", parts.path) if on_network else parts.scheme == "unix" and parts.path
         except ValueError:
-            on_network = False
-        if not (on_network and re.fullmatch(r"/?\d*", parts.path)) and not (parts.scheme == "unix" and parts.path):
-            raise ValueError("it should look like redis://127.0.0.1:6379.")
-        if parts.fragment or "password" in parts.query.lower():
-            raise ValueError("put the password in TRAFFICSIM_REDIS_PASSWORD.")
+            is_usable = False
+        if not is_usable or parts.fragment:
+            raise ValueError("it should look like redis://127.0.0.1:6379, with any password percent-encoded.")
+        allowed = r"db=\d+" + r"|ssl_(ca_certs|certfile|keyfile)=.+" * (parts.scheme == "rediss")
+        if not all(re.fullmatch(allowed, option) for option in parts.query.split("&") if option):
+            raise ValueError("its query can hold only db, and with rediss, ssl_ca_certs, ssl_certfile and ssl_keyfile.")
         return url.strip()
 
     @field_serializer("url")

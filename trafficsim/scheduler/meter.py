@@ -70,9 +70,6 @@ class Meter:
 
     def settle(self, most: Tokens, reply: Reply, latency_s: float) -> None:
         """After one that was answered. If the model didn't say what it used, the whole hold stays."""
-        if reply.shared:
-            self.release(most)
-            return
         used = Tokens(reply.prompt_tokens, reply.completion_tokens)
         self.calls, self.tokens = self.calls + 1, self.tokens + used
         self.latencies_ms[round(1000 * latency_s)] += 1

@@ -152,7 +152,10 @@ class Scheduler:
         answers, unread = {}, []
         for job, reply in zip(jobs, replies, strict=True):
             assert job.held
-            self.meter.settle(job.held, reply, latency_s)
+            if not reply.shared:
+                self.meter.settle(job.held, reply, latency_s)
+            elif not job.failures:  # else this run may have paid for it, in a batch that then failed
+                self.meter.release(job.held)
             readable = self._is_readable(job.question, reply)
             self.meter.unreadable_replies += not (readable or reply.shared)
             job.attempt, job.held = job.attempt + 1, None

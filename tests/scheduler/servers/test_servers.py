@@ -7,6 +7,8 @@ import trafficsim
 from tests.scheduler.servers.stand_in import StandIn, failing, hanging, hanging_up, saying
 from trafficsim import InputError
 
+MISCOUNTED = {"choices": [{"message": {"content": "stop"}}], "usage": {"prompt_tokens": 2**70}}
+
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
@@ -116,7 +118,16 @@ def test_a_reply_cut_off_by_the_token_limit_is_asked_again_and_not_guessed_at(ch
 
 @pytest.mark.parametrize(
     "fault",
-    [failing(500), failing(503), failing(429), hanging, hanging_up, saying("<html>"), saying('{"choices": []}')],
+    [
+        failing(500),
+        failing(503),
+        failing(429),
+        hanging,
+        hanging_up,
+        saying("<html>"),
+        saying('{"choices": []}'),
+        saying(json.dumps(MISCOUNTED)),
+    ],
 )
 def test_a_passing_fault_loses_no_question(server, fault):
     server.faults = [fault, fault]

@@ -10,7 +10,7 @@ import pytest
 
 import trafficsim
 from tests.processes import COMMAND, RedisServer, until, worker
-from tests.scheduler.servers.stand_in import StandIn
+from tests.scheduler.servers.stand_in import StandIn, failing
 from trafficsim import InputError, TrafficsimError
 
 QUICK = {"redis.dead_after_s": 1, "redis.wait_s": 0}
@@ -30,6 +30,7 @@ def command(*arguments):
 
 
 def test_work_that_a_killed_worker_held_is_reclaimed(redis_server):
+    expected = rule_hash()  # first, since this may have to compile
     with StandIn() as stuck, StandIn() as healthy, ThreadPoolExecutor(1) as thread:
         stuck.delay_s = 60
         with worker(redis_server.url, "--server", stuck.url, "--set", "server.pool=lab") as doomed:
@@ -38,7 +39,7 @@ def test_work_that_a_killed_worker_held_is_reclaimed(redis_server):
             with worker(redis_server.url, "--server", healthy.url, "--set", "server.pool=lab"):
                 doomed.kill()
                 summary = running.result(120)
-    assert (summary["state_hash"], summary["ledger"]["driver"], summary["warnings"]) == (rule_hash(), 1, [])
+    assert (summary["state_hash"], summary["ledger"]["driver"], summary["warnings"]) == (expected, 1, [])
     assert summary["model"]["identity"] == "tiny in pool lab (vllm {})"
 
 
@@ -130,6 +131,8 @@ def test_a_worker_serves_the_embedded_model(redis_server):
 
 @pytest.mark.parametrize("queue", ["in process", "redis"])
 def test_after_kill_9_of_a_run_nothing_that_was_answered_is_paid_for_again(redis_server, queue):
+    rule_hash()  # compiles
+
     def asked():
         return [body["messages"][-1]["content"] for body in server.requests]
 
@@ -145,3 +148,28 @@ def test_after_kill_9_of_a_run_nothing_that_was_answered_is_paid_for_again(redis
     assert summary["ledger"]["cache"] > 0.5 and not summary["partial"]
     # With no worker to catch it, the one reply that was on its way is lost.
     assert len(asked()) - len(set(asked())) <= (queue == "in process")
+
+
+@pytest.mark.parametrize("status", [503, 404])
+def test_a_pool_with_one_failing_server_leaves_no_gap(redis_server, status):
+    options = ["--set", "server.pool=lab", "--set", "server.attempts=1"]
+    with (
+        StandIn() as broken,
+        StandIn() as healthy,
+        worker(redis_server.url, "--server", broken.url, *options),
+        worker(redis_server.url, "--server", healthy.url, *options),
+    ):
+        broken.faults = [failing(status)] * 1000
+        summary = run(redis_server)
+    assert broken.requests and (summary["ledger"]["driver"], summary["warnings"]) == (1, [])
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["redis://:s3[cret]x@127.0.0.1:1", "redis://127.0.0.1:1?password=s3cret", "redis://127.0.0.1:1?db=cret", "cret"],
+)
+def test_a_malformed_url_is_refused_without_being_repeated(url):
+    for key, given in (("redis.url", url), ("server.url", url.replace("redis", "http"))):
+        with pytest.raises(InputError, match=key) as error:
+            trafficsim.run("crossroads", driver="rule", settings={key: given})
+        assert "cret" not in str(error.value)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from trafficsim.scheduler.servers.http import Client
 
 RETRY_TEMPERATURE = 0.7
+MOST_TOKENS = 1 << 40
 
 
 @dataclass(frozen=True)
@@ -56,4 +57,7 @@ class ServerModel:
 def token_counts(reply: Any) -> tuple[int, int]:
     """Prompt and completion; 0 where the server doesn't say."""
     usage = reply.get("usage") or {}
-    return max(int(usage.get("prompt_tokens") or 0), 0), max(int(usage.get("completion_tokens") or 0), 0)
+    prompt, completion = (int(usage.get(name) or 0) for name in ("prompt_tokens", "completion_tokens"))
+    if not (0 <= prompt < MOST_TOKENS and 0 <= completion < MOST_TOKENS):
+        raise ValueError
+    return prompt, completion

@@ -58,9 +58,10 @@ class Client:
                 return await self._call_once(url, body, parse)
             except _Passing as fault:
                 pause_s = FIRST_PAUSE_S * 2 ** (attempt - 1) if fault.pause_s is None else fault.pause_s
-                if attempt == self._attempts or (fault.pause_s or 0) > LONGEST_PAUSE_S:
+                long_pause_s = fault.pause_s if (fault.pause_s or 0) > LONGEST_PAUSE_S else None
+                if attempt == self._attempts or long_pause_s:
                     tries = f", after {attempt} tries" if attempt > 1 else ""
-                    raise Unreachable(f"No answer from {url}{tries}: {fault}", fault.pause_s) from None
+                    raise Unreachable(f"No answer from {url}{tries}: {fault}", long_pause_s) from None
             await asyncio.sleep(min(pause_s, LONGEST_PAUSE_S))
             attempt += 1
 

@@ -32,6 +32,7 @@ class RedisQueue:
         self.capacity, self._link, self._identity = capacity, link, identity
         self._run, self._stream = uuid.uuid4().hex, keys.model_keys(identity).batches
         self._redis = link.client()
+        self._has_relief = False
         self._sent: dict[int, _Sent] = {}
         self._results: asyncio.Queue[BatchResult] = asyncio.Queue()
 
@@ -84,7 +85,10 @@ class RedisQueue:
         except wire.Malformed:
             log.warning("Dropped a malformed result from %s.", self._link)
         else:
-            self._finish(result)
+            if isinstance(result.error, Unreachable) and self._has_relief and sent.puts < MOST_PUTS:
+                sent.was_missing = True  # so it is put again, for a worker with another server
+            else:
+                self._finish(result)
 
     def _finish(self, result: BatchResult) -> None:
         if self._sent.pop(result.number, None):
@@ -124,6 +128,7 @@ class RedisQueue:
             worker for worker in (await living_workers(self._redis)).values() if worker.identity == self._identity
         ]
         self.capacity = sum(worker.at_once for worker in workers)
+        self._has_relief = len({each.source for each in workers}) > 1 and not all(each.is_ailing for each in workers)
         return None if workers else f"No worker at {self._link} serves {self._identity} any more"
 
     async def _put_again(self, sent: _Sent) -> None:

@@ -28,11 +28,17 @@ class Profile:
     at_once: Annotated[int, Field(ge=1, le=1000)]
     host: str
     endpoint: Endpoint | None  # None for an embedded model
+    is_ailing: bool = False  # its last batch didn't reach the model
 
     @classmethod
     def of(cls, model: Model, at_once: int) -> "Profile":
         endpoint = model.endpoint if isinstance(model, ServerModel) else None
         return cls(model.name, model.identity, at_once, socket.gethostname(), endpoint)
+
+    @property
+    def source(self) -> tuple[str, str | None]:
+        """Workers that differ in this may fail apart."""
+        return self.host, self.endpoint.url if self.endpoint else None
 
     def terms(self) -> Terms:
         return model_at(self.endpoint) if self.endpoint else _EmbeddedTerms(self.identity)

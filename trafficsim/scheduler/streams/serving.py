@@ -6,7 +6,7 @@ import time
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 from redis.exceptions import ResponseError
@@ -21,6 +21,7 @@ from trafficsim.scheduler.tasks import together
 from trafficsim.scheduler.worker import serve
 
 MOST_DELIVERIES = 5  # a batch that has outlived so many workers may be what kills them
+LONGEST_REST_S = 120.0
 log = logging.getLogger("trafficsim")
 
 
@@ -35,6 +36,7 @@ async def work(link: Link, model: Model, profile: Profile, stop: asyncio.Event, 
         replies = SharedReplies(redis, link, model)
         desk = RedisDesk(redis, link, profile, replies)
         await desk.show_life()
+        await desk.look_at_the_others()
         ready()
         try:
             await together(stop.wait(), serve(desk, replies.reply, profile.at_once), desk.keep_up())
@@ -51,10 +53,14 @@ class RedisDesk:
         self._reading = asyncio.Lock()  # so that idle hands don't each take a connection
         self._reclaim_at_s = 0.0
         self._last_fault = ""
+        self._failures, self._rest_until_s, self._has_relief = 0, 0.0, False
 
     async def take_batch(self) -> Batch:
         async with self._reading:
             while True:
+                if self._has_relief and time.monotonic() < self._rest_until_s:
+                    await asyncio.sleep(self._link.beat_s)
+                    continue
                 try:
                     for entry, fields, deliveries in await self._abandoned() or await self._new():
                         if batch := await self._open(entry, fields, deliveries):
@@ -67,6 +73,7 @@ class RedisDesk:
         if result.error and str(result.error) != self._last_fault:
             log.warning("%s", one_line(str(result.error)))
         self._last_fault = str(result.error or "")
+        self._note_health(result.error)
         (entry, run), message = self._held[id(batch)], {keys.FIELD: wire.pack_result(self._profile.identity, result)}
         until_s = time.monotonic() + self._link.dead_after_s
         while time.monotonic() < until_s:
@@ -84,7 +91,7 @@ class RedisDesk:
             await asyncio.sleep(self._link.beat_s)
             try:
                 await self.show_life()
-                await self._forget_the_dead()
+                await self.look_at_the_others()
             except FAULTS as error:
                 if was_well:
                     log.warning("%s. Trying until it is back.", self._link.describe(error))
@@ -117,6 +124,12 @@ class RedisDesk:
         for held in self._held.values():
             self._finished(steps, held.entry)
         await steps.execute()
+
+    def _note_health(self, error: Exception | None) -> None:
+        """A worker whose model fails leaves the work to others for a while, if some have a model that doesn't."""
+        self._failures = 0 if error is None or isinstance(error, Rejected) else self._failures + 1
+        self._rest_until_s = time.monotonic() + min(self._failures * self._link.dead_after_s, LONGEST_REST_S)
+        self._profile = replace(self._profile, is_ailing=bool(self._failures))
 
     async def _new(self) -> list[tuple[bytes, Any, int]]:
         read = await self._redis.xreadgroup(keys.GROUP, self._name, {self._stream: ">"}, count=1, block=BLOCK_MS)
@@ -154,8 +167,12 @@ class RedisDesk:
     def _finished(self, steps: Any, entry: bytes) -> Any:
         return steps.xack(self._stream, keys.GROUP, entry).xdel(self._stream, entry)
 
-    async def _forget_the_dead(self) -> None:
-        living = await living_workers(self._redis)
+    async def look_at_the_others(self) -> None:
+        living, own = await living_workers(self._redis), self._profile
+        self._has_relief = any(
+            other.identity == own.identity and other.source != own.source and not other.is_ailing
+            for other in living.values()
+        )
         for consumer in await self._redis.xinfo_consumers(self._stream, keys.GROUP):
             if consumer["name"].decode(errors="replace") not in living and not consumer["pending"]:
                 await self._redis.xgroup_delconsumer(self._stream, keys.GROUP, consumer["name"])
