@@ -45,7 +45,7 @@ def main() -> None:
             print(f"With {name}, as the rule drives: {counts}")
             axes.loglog(fewer, counts, "s--", color=colour, label=f"{name} (as the rule drives)")
         axes.loglog(FLEETS.keys(), calls, "o-", color=BLUE, label="SmolLM2-360M: guided wording, 1 manoeuvre of memory")
-        axes.set(xlabel="vehicles", ylabel="model calls in ten simulated minutes", ylim=(10, 1e11))
+        axes.set(xlabel="vehicles", ylabel="model calls in ten simulated minutes", ylim=(10, 1e13))
 
 
 if __name__ == "__main__":

@@ -29,33 +29,40 @@ GRIDS = [
     ("30 km/h", 6, {"grid__speed_kmh": 30}, {2: LIGHT}),
     ("70 km/h", 6, {"grid__speed_kmh": 70, "signals__yellow_s": 4}, {2.5: LIGHT}),
 ]
+KEYS = ("mean_trip_s", "mean_speed_mps")
 Check = tuple[str, bool]
 
 
 def against_sumo(folder: Path, scenarios: list[str]) -> Iterator[Check]:
-    cases = [(source, Case(source, {}), HEAVY, Path(tempfile.mkdtemp(dir=folder))) for source in scenarios]
+    groups = [(source, [Case(source, {})], HEAVY) for source in scenarios]
     for name, size, settings, rates in GRIDS:
         for rate, tolerance in rates.items():
-            place = Path(tempfile.mkdtemp(dir=folder))
-            cases.append(
-                (f"{name}, {rate:g}/s", listed_grid(place, size, rate, 1800, seed=1, **settings), tolerance, place)
-            )
-    ours = [case.run() for _, case, _, _ in cases]
+            seeds = (1, 2, 3) if tolerance == HEAVY else (1,)  # near capacity, chance matters in both simulators
+            cases = [listed_grid(_new(folder), size, rate, 1800, seed=seed, **settings) for seed in seeds]
+            groups.append((f"{name}, {rate:g}/s", cases, tolerance))
     with ThreadPoolExecutor(2) as threads:
-        theirs = list(threads.map(Sumo.traffic, [Sumo(case.assembly(), place) for _, case, _, place in cases]))
-    for (name, _, tolerance, _), our, their in zip(cases, ours, theirs, strict=True):
-        pairs = [(our[key], getattr(their, key)) for key in ("mean_trip_s", "mean_speed_mps")]
-        cells = " | ".join(f"{own:.4g} | {other:.4g} | {own / other - 1:+.1%}" for own, other in pairs)
-        yield f"| {name} | {cells} |", all(abs(own / other - 1) <= tolerance for own, other in pairs)
+        peers = [
+            [threads.submit(Sumo(case.assembly(), _new(folder)).traffic) for case in cases] for _, cases, _ in groups
+        ]
+        means = []
+        for (name, cases, tolerance), runs in zip(groups, peers, strict=True):
+            ours = np.array([[summary[key] for key in KEYS] for summary in map(Case.run, cases)])
+            theirs = np.array([[getattr(run.result(), key) for key in KEYS] for run in runs])
+            means.append(pairs := np.stack([ours.mean(axis=0), theirs.mean(axis=0)], axis=1))
+            cells = " | ".join(f"{own:.4g} | {other:.4g} | {own / other - 1:+.1%}" for own, other in pairs)
+            worst = np.abs(ours / theirs - 1).max()
+            yield f"| {name} | {cells} | {worst:.1%} |", all(abs(own / other - 1) <= tolerance for own, other in pairs)
     with figure("sumo", 2) as panels:
-        for axes, key, label in zip(
-            panels, ("mean_trip_s", "mean_speed_mps"), ("trip (s)", "speed (m/s)"), strict=True
-        ):
-            across = [getattr(their, key) for their in theirs]
+        for axes, pairs, label in zip(panels, np.transpose(means, (1, 2, 0)), ("trip (s)", "speed (m/s)"), strict=True):
+            own, across = pairs
             span = np.array([0.9 * min(across), 1.05 * max(across)])
             axes.fill_between(span, (1 - LIGHT) * span, (1 + LIGHT) * span, color=GREY, alpha=0.2, label="within 5%")
-            axes.plot(across, [our[key] for our in ours], "o", color=BLUE, label="one grid at one demand")
+            axes.plot(across, own, "o", color=BLUE, label="one grid at one demand")
             axes.set(xlabel=f"SUMO's mean {label}", ylabel=f"trafficsim's mean {label}")
+
+
+def _new(folder: Path) -> Path:
+    return Path(tempfile.mkdtemp(dir=folder))
 
 
 def breakdown(folder: Path) -> Iterator[Check]:

@@ -1,5 +1,7 @@
 """The `trafficsim` command, and how errors leave it."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -35,6 +37,9 @@ def _trafficsim(
 
 
 def main() -> None:
+    # Collecting garbage among the libraries' many objects, as they load and at exit, would take a third of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     logging.basicConfig(format="Warning: %(message)s")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
