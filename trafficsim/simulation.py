@@ -16,7 +16,6 @@ from trafficsim._dispatch.asking import OwnDispatcher, SharedDispatcher
 from trafficsim._dispatch.base import Dispatcher
 from trafficsim._dispatch.immediate import FleetDispatcher, FunctionDispatcher
 from trafficsim._dispatch.pacer import Pacer
-from trafficsim._interrupts import ctrl_c_held
 from trafficsim._models import in_process, open_model, through_redis
 from trafficsim._progress import Progress, silent
 from trafficsim.engine.codes import Status
@@ -150,14 +149,11 @@ class Loop:
 
     def _advance(self, until_tick: int) -> None:
         self._dispatcher.land()
-        while True:
-            with ctrl_c_held():
-                is_there = self.engine.advance(until_tick)
+        while not self.engine.advance(until_tick):
             self._report(DRIVING, self.engine.tick, self.scenario.duration_s)
-            if is_there:
-                return
             self._dispatcher.answer()
             self.engine.mark_answered()
+        self._report(DRIVING, self.engine.tick, self.scenario.duration_s)
 
     def _engine_options(self, driver: Driver, rehearsal: bool) -> EngineOptions:
         by_model, llm = isinstance(driver, LlmDriver), self.scenario.llm

@@ -6,10 +6,10 @@ from itertools import compress
 
 import numpy as np
 
-from trafficsim._dispatch.base import Dispatcher
+from trafficsim._dispatch.base import Dispatcher, News
 from trafficsim.engine.codes import Urgency
 from trafficsim.engine.engine import Engine
-from trafficsim.policies.choices import NO_ANSWER, Choice, choices_of, sightings
+from trafficsim.policies.choices import NO_ANSWER, Choice, Sighting, choices_of, sightings
 from trafficsim.policies.function import FunctionDriver
 from trafficsim.policies.llm import Inquiry, LlmDriver
 from trafficsim.results.journal import Journal
@@ -44,7 +44,7 @@ class SharedDispatcher(_ModelDispatcher):
 
     def __init__(self, engine: Engine, journal: Journal, fallback: FunctionDriver, llm: LlmDriver, waits: bool) -> None:
         super().__init__(engine, journal, fallback, llm, waits)
-        self._unwanted = np.zeros(0, np.int64)  # entries that only vehicles between decisions have been in
+        self._unwanted: dict[int, tuple[Sighting, Choice]] = {}  # only vehicles between decisions have been in these
         self._open: dict[Inquiry, int] = {}  # with its entry
 
     def land(self) -> None:
@@ -66,15 +66,16 @@ class SharedDispatcher(_ModelDispatcher):
     def unanswered(self) -> int:
         return len({inquiry.description for inquiry in self._open})
 
-    def _decide(self, new: slice) -> None:
-        table, timed, asked = self._engine.table, self._engine.rules.timed, np.arange(new.start, new.stop)
+    def _decide(self, new: News) -> None:
+        entries, timed = self._engine.table.entries, self._engine.rules.timed
+        asked = dict(zip(new.entries, zip(new.sightings, new.fallbacks, strict=True), strict=True))
         if timed:
-            unasked = np.concatenate([self._unwanted, asked])
-            wanted = table.entries["is_wanted"][unasked]
-            asked, self._unwanted = unasked[wanted], unasked[~wanted]
-        entries, fallbacks = table.entries[asked], choices_of(table.fallbacks[asked])
-        inquiries = map(self._llm.ask, sightings(entries), fallbacks, entries["waiting"].tolist())
-        self._open.update(zip(inquiries, asked.tolist(), strict=True))
+            self._unwanted |= asked
+            wanted = compress(list(self._unwanted), entries["is_wanted"][list(self._unwanted)])
+            asked = {entry: self._unwanted.pop(entry) for entry in wanted}
+        waiting = entries["waiting"]
+        for entry, (sighting, fallback) in asked.items():
+            self._open[self._llm.ask(sighting, fallback, int(waiting[entry]))] = entry
         self._take(self._llm.changes())
         if self._waits and self._open:
             self._wait_for(self._due() if timed else list(self._open))
@@ -114,7 +115,7 @@ class OwnDispatcher(_ModelDispatcher):
     def unanswered(self) -> int:
         return sum(bool(stay.inquiry and not stay.inquiry.is_settled) for stay in self._stays.values())
 
-    def _decide(self, new: slice) -> None:
+    def _decide(self, new: News) -> None:
         engine = self._engine
         self._ask()
         due = [self._stays[trip] for trip in engine.bodies["trip"][engine.deciding_slots()].tolist()]

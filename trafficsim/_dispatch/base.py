@@ -1,9 +1,19 @@
 """What the loop needs of a dispatcher."""
 
+from typing import NamedTuple
+
 from trafficsim.engine.engine import Engine
-from trafficsim.policies.choices import sightings
+from trafficsim.policies.choices import Choice, Sighting, sightings
 from trafficsim.policies.function import FunctionDriver
 from trafficsim.results.journal import Journal
+
+
+class News(NamedTuple):
+    """The table's new entries."""
+
+    entries: range
+    sightings: list[Sighting]
+    fallbacks: list[Choice]
 
 
 class Dispatcher:
@@ -18,9 +28,10 @@ class Dispatcher:
     def answer(self) -> None:
         """Mid-tick, when the engine asks."""
         table, new = self._engine.table, self._engine.unanswered
-        if new.stop > new.start:
-            table.fallbacks[new] = self._fallback.answer(sightings(table.entries[new]))
-        self._decide(new)
+        met = sightings(table.entries[new])
+        if fallbacks := self._fallback.answer(met):
+            table.fallbacks[new] = fallbacks
+        self._decide(News(range(new.start, new.stop), met, fallbacks))
 
     def finish(self) -> None:
         """After the last tick."""
@@ -30,5 +41,5 @@ class Dispatcher:
         """The questions for which it is still waiting."""
         return 0
 
-    def _decide(self, new: slice) -> None:
+    def _decide(self, new: News) -> None:
         raise NotImplementedError

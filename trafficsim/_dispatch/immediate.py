@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from trafficsim._dispatch.base import Dispatcher
+from trafficsim._dispatch.base import Dispatcher, News
 from trafficsim.engine.codes import Action, Source
 from trafficsim.engine.engine import Engine
-from trafficsim.policies.choices import Choice, sightings
+from trafficsim.policies.choices import Choice
 from trafficsim.policies.fleet import Fleet, FleetDriver
 from trafficsim.policies.function import FunctionDriver
 from trafficsim.results.journal import Journal
@@ -18,9 +18,8 @@ class FunctionDispatcher(Dispatcher):
         super().__init__(engine, journal, fallback)
         self._driver = driver
 
-    def _decide(self, new: slice) -> None:
-        choices = self._driver.answer(sightings(self._engine.table.entries[new]))
-        self._journal.land(np.arange(new.start, new.stop), choices)
+    def _decide(self, new: News) -> None:
+        self._journal.land(np.array(new.entries, int), self._driver.answer(new.sightings))
 
 
 class FleetDispatcher(Dispatcher):
@@ -28,7 +27,7 @@ class FleetDispatcher(Dispatcher):
         super().__init__(engine, journal, fallback)
         self._driver = driver
 
-    def _decide(self, new: slice) -> None:
+    def _decide(self, new: News) -> None:
         engine, slots = self._engine, self._engine.deciding_slots()
         if len(slots):
             fleet = Fleet(engine.tick, engine.bodies["trip"][slots], engine.traffic.plans.situation[slots])

@@ -104,6 +104,7 @@ class Stage(IntEnum):
     BETWEEN_TICKS = 1
     LOOKED_UP = 2
     ASKED = 3
+    ANSWERED = 4
 
 
 class Violation(IntEnum):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from trafficsim._interrupts import ctrl_c_held
 from trafficsim.engine import state
 from trafficsim.engine.codes import NOTHING, Body, Stage, Status, Urgency
 from trafficsim.engine.crew import Crew
@@ -52,7 +53,8 @@ class Engine:
         self._pool, self._later, self._obstacle_count = TripPool(new_shelf(OUTCOME)), trips.later(), len(obstacles)
         self._history, self._shelved_ticks = new_shelf(state.TOTALS), 0
         self._size = self._answered = UNSEEN + 1
-        self._is_asking, self._planned_until_tick = False, 0
+        self._planned_until_tick = 0
+        self._ticks_done, self._stages = self.traffic.regions["tick"], self.traffic.regions["stage"]
         self._use_table(new_table(FIRST_TABLE_SIZE))
         self._add_trips(trips)
         self._plan_ahead()
@@ -63,7 +65,7 @@ class Engine:
 
     @property
     def tick(self) -> int:
-        return int(self.traffic.region["tick"][0])
+        return int(self._ticks_done[0])
 
     @property
     def threads(self) -> int:
@@ -105,8 +107,8 @@ class Engine:
         return slice(self._answered, self._size)
 
     def mark_answered(self) -> None:
-        self._answered, self._is_asking = self._size, False
-        self.traffic.regions["is_asking"] = False
+        self._answered = self._size
+        self.traffic.regions["is_asking"], self._stages[:] = False, Stage.ANSWERED.value
 
     def deciding_slots(self, least: Urgency = Urgency.DUE) -> Array:
         """Mid-tick, the vehicles that need an action at least this urgently."""
@@ -115,21 +117,22 @@ class Engine:
 
     def advance(self, until_tick: int) -> bool:
         """Whether it got there."""
-        until_tick, regions = min(until_tick, self._ticks), self.traffic.regions
-        while not self._is_asking and self.tick < until_tick:
-            self._plan_ahead()
-            if not regions["misses"].any():  # else the last call failed to add them
-                self._run(min(until_tick, self._planned_until_tick, self._shelved_ticks + HISTORY_TICKS))
-            stage = int(regions["stage"][0])
+        until_tick = min(until_tick, self._ticks)
+        while (tick := self.tick) < until_tick:
+            stage = int(self._stages[0])
+            if stage == Stage.ASKED:
+                return False
             if stage == Stage.LOOKED_UP:
                 self._add_missing_entries()
                 if not self.rules.timed:  # nothing is left to do before the answers
-                    stage = regions["stage"] = Stage.ASKED.value
-            self._is_asking = stage == Stage.ASKED
-            if self.tick == self._shelved_ticks + HISTORY_TICKS:
-                self._history.put(np.arange(self._shelved_ticks, self.tick), self._recent_history())
-                self._shelved_ticks = self.tick
-        return self.tick >= until_tick
+                    self._stages[:] = Stage.ASKED.value
+                    return False
+            if tick >= min(self._planned_until_tick, self._shelved_ticks + HISTORY_TICKS):
+                with ctrl_c_held():
+                    self._plan_ahead()
+                    self._shelve_history()
+            self._run(min(until_tick, self._planned_until_tick, self._shelved_ticks + HISTORY_TICKS))
+        return True
 
     def trip_outcomes(self) -> Iterator[Records]:
         """The trips due so far, in order, some at a time."""
@@ -161,6 +164,11 @@ class Engine:
 
     def _routes(self, number: int) -> Routes:
         return Routes(self._pool.rows, self._pool.vias, self._origins, self._routers[number], self.rules.seed)
+
+    def _shelve_history(self) -> None:
+        if self.tick == self._shelved_ticks + HISTORY_TICKS:
+            self._history.put(np.arange(self._shelved_ticks, self.tick), self._recent_history())
+            self._shelved_ticks = self.tick
 
     def _recent_history(self) -> Records:
         return sum_totals([traffic.history[: self.tick - self._shelved_ticks] for traffic in self._regions])

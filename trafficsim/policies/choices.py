@@ -40,7 +40,7 @@ class Sighting(NamedTuple):
 
 
 def sightings(entries: Records) -> list[Sighting]:
-    return [*map(Sighting._make, entries[["situation", "surroundings", "quotes"]].tolist())]
+    return [*map(Sighting, entries["situation"].tolist(), entries["surroundings"].tolist(), entries["quotes"].tolist())]
 
 
 def choices_of(rows: Records) -> list[Choice]:

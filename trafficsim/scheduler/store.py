@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from pydantic_core import to_json
@@ -17,6 +18,7 @@ from trafficsim.scheduler.messages import Answer, Question, Reply
 
 FORMAT = 1
 KEYS_AT_ONCE = 500
+ROWS_READ_AHEAD = 2000
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE contexts (key BLOB PRIMARY KEY, model TEXT NOT NULL, prefix TEXT NOT NULL);
@@ -37,6 +39,7 @@ class Store:
 
     def __init__(self, path: Path, model: str) -> None:
         self._path, self._model, self._lock = path, model, threading.Lock()
+        self._read_ahead: dict[bytes, dict[str, list[Any]]] = {}
         with self._guarded():
             path.parent.mkdir(parents=True, exist_ok=True)
             self._database = sqlite3.connect(path, timeout=60, check_same_thread=False)
@@ -93,15 +96,24 @@ class Store:
             by_prefix.setdefault(question.prefix, {})[_key(question)] = question
         found = {}
         for prefix, by_key in by_prefix.items():
-            keys = list(by_key)
-            for first in range(0, len(keys), KEYS_AT_ONCE):
-                some = keys[first : first + KEYS_AT_ONCE]
-                places = ", ".join("?" * len(some))
-                query = f"SELECT question, reply, readable FROM answers WHERE context = ? AND question IN ({places})"
-                for key, reply, readable in self._database.execute(query, [_context_key(self._model, prefix), *some]):
-                    text, probabilities, *tokens = json.loads(reply)
-                    reply = Reply(text, probabilities and tuple(probabilities), *tokens)
-                    found[by_key[key]] = Answer(reply, bool(readable), from_store=True)
+            for key, (reply, readable) in self._rows(_context_key(self._model, prefix), list(by_key)).items():
+                text, probabilities, *tokens = json.loads(reply)
+                reply = Reply(text, probabilities and tuple(probabilities), *tokens)
+                found[by_key[key]] = Answer(reply, bool(readable), from_store=True)
+        return found
+
+    def _rows(self, context: bytes, keys: list[str]) -> dict[str, list[Any]]:
+        """A query costs far more than a row, and a row never changes. So the first reads many, in case of need."""
+        query = "SELECT question, reply, readable FROM answers WHERE context = ?"
+        if context not in self._read_ahead:
+            rows = self._database.execute(f"{query} LIMIT {ROWS_READ_AHEAD}", [context])
+            self._read_ahead[context] = {key: row for key, *row in rows}
+        known = self._read_ahead[context]
+        found, others = {key: known[key] for key in keys if key in known}, [key for key in keys if key not in known]
+        for first in range(0, len(others), KEYS_AT_ONCE):
+            some = others[first : first + KEYS_AT_ONCE]
+            rows = self._database.execute(f"{query} AND question IN ({', '.join('?' * len(some))})", [context, *some])
+            found |= {key: row for key, *row in rows}
         return found
 
     @contextmanager
