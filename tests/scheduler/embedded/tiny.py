@@ -6,7 +6,8 @@ from itertools import pairwise
 import ml_dtypes  # noqa: F401 (teaches numpy bfloat16)
 import numpy as np
 from safetensors.numpy import save_file
-from tokenizers import Tokenizer
+
+from trafficsim.scheduler.embedded.tokenizer import load_tokenizer
 
 END = "<|end|>"
 MERGES = [("Ġ", "l"), ("e", "f"), ("Ġl", "ef"), ("Ġlef", "t"), ("r", "e"), ("re", "d"), ("Ċ", "Ċ")]
@@ -52,7 +53,7 @@ class TinyLlama:
         self.config = CONFIG | changes
         self.tensors = {key: value.astype(number_type) for key, value in self._random(seed, biases)}
         self.save()
-        self.tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
+        self.tokenizer = load_tokenizer(folder / "tokenizer.json")
 
     def _random(self, seed, biases):
         random = np.random.default_rng(seed)
