@@ -23,6 +23,7 @@ from trafficsim.engine.trips.pool import given_route
 from trafficsim.errors import InputError
 
 LONGEST_PHASE_S = 3600
+MOST_CHECK_BYTES = 1 << 20  # more than a batch has
 
 
 class Command:
@@ -147,14 +148,11 @@ class RatePhases(PlainCommand):
 
     @classmethod
     def of(cls, ratings: Array, fallbacks: int = 0) -> "RatePhases":
-        return cls(base64.b64encode(zlib.compress(ratings.astype("<f8").tobytes(), 1)).decode(), fallbacks)
+        return cls(_packed(ratings.astype("<f8").tobytes()), fallbacks)
 
     def apply(self, engine: Engine) -> None:
         size = engine.phase_ratings.nbytes
-        try:
-            packed = zlib.decompressobj().decompress(base64.b64decode(self.ratings), size + 1)
-        except (ValueError, zlib.error):
-            packed = b""
+        packed = _unpacked(self.ratings, size + 1)
         if not size or len(packed) != size or not 0 <= self.fallbacks <= len(engine.phase_ratings):
             raise InputError("It has ratings that aren't for its scenario's phases.")
         ChoosePhases(np.frombuffer(packed, "<f8").astype(np.float64)).apply(engine)
@@ -223,6 +221,22 @@ class PickRoutes(PlainCommand):
 
 
 @dataclass(frozen=True)
+class HandChecks(PlainCommand):
+    """Hand over a learned navigator's checks of one batch of this tick's consultations, and then its new routes."""
+
+    checks: str  # their bytes, compressed, in base 64
+
+    @classmethod
+    def of(cls, content: bytes) -> "HandChecks":
+        return cls(_packed(content))
+
+    def apply(self, engine: Engine) -> None:
+        if not (engine.rerouter and (content := _unpacked(self.checks, MOST_CHECK_BYTES))):
+            raise InputError("It has checks that aren't for its scenario's navigator.")
+        engine.rerouter.checks.append(content)
+
+
+@dataclass(frozen=True)
 class ChooseRoutes(Command):
     """Put each consulting vehicle on the candidate that was picked for it. The first is its own route."""
 
@@ -236,7 +250,7 @@ class ChooseRoutes(Command):
         """Returns the picks and sources as they came out: a route that can't be taken any more counts as late."""
         assert engine.rerouter
         listed, picks, trips = self.listed, self.picks, engine.trip_rows
-        is_there = np.ones(len(listed), bool) if engine.tick == self.found_tick else self._find_again(engine)
+        is_there = np.ones(len(listed), bool) if engine.tick == self.found_tick else find_again(engine, listed)
         changing, is_stale = np.flatnonzero((picks > 0) & is_there), picks > 0
         chosen = self.found[changing, picks[changing]]
         is_stale[changing[engine.rerouter.take(engine.traffic, engine.routes(), listed[changing], chosen)]] = False
@@ -245,16 +259,17 @@ class ChooseRoutes(Command):
         trips["chosen"][rows], trips["chosen_by"][rows] = picks[is_there], sources[is_there]
         return picks, sources
 
-    def _find_again(self, engine: Engine) -> Array:
-        """Rows and slots change as time passes. Returns which trips are still waiting or under way."""
-        listed, trips, bodies = self.listed, engine.trip_rows, engine.bodies
-        if not len(trips):
-            return np.zeros(len(listed), bool)
-        rows = listed["row"] = engine.pool.rows_of(listed["trip"])
-        slots, vehicles = np.full(len(trips), NOTHING), np.flatnonzero(bodies["kind"] == Body.VEHICLE)
-        slots[bodies["row"][vehicles]] = vehicles
-        listed["slot"] = slots[rows]
-        return np.asarray((trips["number"][rows] == listed["trip"]) & (trips["status"][rows] <= Status.DRIVING))
+
+def find_again(engine: Engine, listed: Records) -> Array:
+    """Brings consultations' rows and slots up to date. Returns which trips are still waiting or under way."""
+    trips, bodies = engine.trip_rows, engine.bodies
+    if not len(trips):
+        return np.zeros(len(listed), bool)
+    rows = listed["row"] = engine.pool.rows_of(listed["trip"])
+    slots, vehicles = np.full(len(trips), NOTHING), np.flatnonzero(bodies["kind"] == Body.VEHICLE)
+    slots[bodies["row"][vehicles]] = vehicles
+    listed["slot"] = slots[rows]
+    return np.asarray((trips["number"][rows] == listed["trip"]) & (trips["status"][rows] <= Status.DRIVING))
 
 
 @dataclass(frozen=True)
@@ -280,6 +295,18 @@ class GiveOrders(Command):
 
     def apply(self, engine: Engine) -> None:
         engine.traffic.orders.put(self.slots, self.choices.take(self.which))
+
+
+def _packed(content: bytes) -> str:
+    return base64.b64encode(zlib.compress(content, 1)).decode()
+
+
+def _unpacked(text: str, most_bytes: int) -> bytes:
+    """Nothing, if it is damaged."""
+    try:
+        return zlib.decompressobj().decompress(base64.b64decode(text), most_bytes)
+    except (ValueError, zlib.error):
+        return b""
 
 
 def check_indices(indices: Sequence[int], count: int, what: str) -> None:

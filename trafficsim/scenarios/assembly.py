@@ -153,7 +153,10 @@ class Assembly:
         """None if no route will ever depend on the traffic."""
         keys, is_guided = self.scenario.navigator, np.any(self.trips.guidances == Guidance.TIMES_AT_DEPARTURE)
         kind = NavigatorKind[keys.name.upper()] if keys.name in NAVIGATORS else NavigatorKind.FUNCTION
-        settings = NavigatorSettings(kind, **keys.model_dump(exclude={"name"}))
+        settings = NavigatorSettings(kind, **keys.model_dump(include={*NavigatorSettings._fields}))
+        if keys.is_learned:
+            kind = NavigatorKind.LLM if keys.model_proposes else NavigatorKind.LEARNED
+            settings = settings._replace(navigator=kind, every_s=keys.check_s)
         is_first = bool(is_guided) and self.scenario.corrections.map_trips_routed_first
         settings = settings._replace(routes_map_trips_first=is_first)
         return settings if is_guided or settings.navigator != NavigatorKind.STATIC else None

@@ -162,7 +162,8 @@ class StudyPlan:
 
     def baseline_for(self, arm: StudyArm) -> StudyArm:
         """Returns the baseline driver's arm under the same conditions, with any model for routes or signals."""
-        apart = ("driver.",) if LLM in (arm.scenario.navigator.name, arm.scenario.signals.controller) else _FOR_DRIVERS
+        is_asked = arm.scenario.navigator.asks_a_model or arm.scenario.signals.controller == LLM
+        apart = ("driver.",) if is_asked else _FOR_DRIVERS
         return self._arm(self.baseline, _without(arm.condition, apart))
 
     def existing(self, name: str, condition: Condition) -> StudyArm | None:

@@ -248,6 +248,7 @@ class NavigatorKind(IntEnum):
     RANDOM = 2
     LLM = 3
     FUNCTION = 4
+    LEARNED = 5  # it has no candidates, but a search of its own
 
 
 class Guidance(IntEnum):

@@ -63,7 +63,7 @@ def find_candidates(
     """Fill `found`, and return the count. `road` is NOTHING before the start; `lane`, while it can be changed."""
     trip = routes.trips[row]
     first_road = trip.road if road == NOTHING else road
-    if not _trace_own_route(network, routes, scratch, row, first_road):
+    if not trace_own_route(network, routes, scratch, row, first_road):
         return 0
     count = _add(network, routes, scratch, found, 0, first_road, road, RoutePlan.KEEP.value)
     if lane != NOTHING:
@@ -130,7 +130,7 @@ def _link(routes: Routes, place: int) -> Record:
 
 
 @phase
-def _trace_own_route(network: Network, routes: Routes, scratch: CandidateSearch, row: int, road: int) -> bool:
+def trace_own_route(network: Network, routes: Routes, scratch: CandidateSearch, row: int, road: int) -> bool:
     """Put the trip's stored route in the trail, then the fastest way on from there. False if there is none."""
     router, search, trip = routes.router, routes.router.search[0], scratch.trip[0]
     scratch.trip[0], search.passed, search.skips_given = routes.trips[row], 0, False

@@ -56,7 +56,7 @@ class LiveTimes:
         )
         self.costs_s = router.links["cost_s"].ravel().copy()  # a search may raise the router's for a moment
         self.delays_s, self.is_blocked = np.zeros(len(network.roads), np.float32), np.zeros(len(network.roads), bool)
-        self._lanes, self._busy_s = np.zeros(len(network.lanes), LANE_TIMES), np.zeros(len(network.lanes))
+        self.lanes, self._busy_s = np.zeros(len(network.lanes), LANE_TIMES), np.zeros(len(network.lanes))
         turns_s = np.array([TURNS_S.get(turn, 0) for turn in Turn], np.float32)[router.links["turn"].ravel()]
         lawful = network.movements[network.movements["lawful_side"] == Side.NONE]
         places = network.lanes["road"][lawful["from_lane"]] * router.links.shape[1] + lawful["way"]
@@ -67,10 +67,10 @@ class LiveTimes:
         self._costs = _Costs(router.links, router.road_s, turns_s, *by_link, np.zeros(len(network.roads)), *live)
 
     def refresh(self, traffic: Traffic) -> None:
-        busy_s = self._busy_s[: _measure_lanes(self._network.lanes, traffic.lane_uses, self._lanes, self._busy_s)]
+        busy_s = self._busy_s[: _measure_lanes(self._network.lanes, traffic.lane_uses, self.lanes, self._busy_s)]
         busy_s.sort()
         usual_s = float(busy_s[(len(busy_s) - 1) // 2] + busy_s[len(busy_s) // 2]) / 2 if len(busy_s) else 0.0
-        _price_roads(self._network.roads, traffic.lanes, traffic.bodies, self._lanes, usual_s, self._costs)
+        _price_roads(self._network.roads, traffic.lanes, traffic.bodies, self.lanes, usual_s, self._costs)
         self._landmarks.fill(self.router.links, self.router.marks)
 
 

@@ -32,8 +32,9 @@ class NavigatorSettings(NamedTuple):
 
 class Rerouter:
     def __init__(self, network: Network, traffic: Traffic, routes: Routes, settings: NavigatorSettings) -> None:
-        self._network, self._settings, self._refreshed_tick = network, settings, 0
+        self._network, self._settings, self.refreshed_tick = network, settings, 0
         self.picks = deque[Array]()  # a user's function's, for the batches of this round
+        self.checks = deque[bytes]()  # and a learned navigator's checks, with its new routes
         self.times = times = LiveTimes(network, routes.router)
         width = 2 if settings.navigator <= NavigatorKind.LIVE else settings.candidates
         trails = np.zeros((width, len(times.router.trail)), np.int32)
@@ -51,7 +52,7 @@ class Rerouter:
         )
         self._sumo_scratch = self._scratch._replace(least_saving_s=SUMO_SAVING_S, least_saving_share=0.0)
         self._listed, self._found = np.zeros(AT_ONCE, CONSULTATION), np.zeros((AT_ONCE, width), CANDIDATE)
-        arguments = self._arguments(traffic, routes)
+        arguments = self.arguments(traffic, routes)
         self._consult: Any = specialised(consult, *arguments, Round(0, 0, 0, False), self._listed, self._found)
         self._take: Any = specialised(take_routes, *arguments, self._listed, self._found[0], np.zeros(0, bool))
 
@@ -60,9 +61,9 @@ class Rerouter:
     ) -> Iterator[tuple[Records, Records]]:
         """Yields batches of the trips due now or leaving before `until_tick`, each with a row of candidates."""
         tick, settings, count = int(traffic.region["tick"][0]), self._settings, AT_ONCE
-        if tick >= self._refreshed_tick + REFRESH_S:
+        if tick >= self.refreshed_tick + REFRESH_S:
             self.times.refresh(traffic)
-            has_news, self._refreshed_tick = True, tick
+            has_news, self.refreshed_tick = True, tick
         if settings.navigator == NavigatorKind.STATIC:  # only a map's trips are routed, and nothing is left to choose
             self._route_map_trips(traffic, routes, until_tick)
             return
@@ -71,17 +72,18 @@ class Rerouter:
                 routes.trips["consulted_tick"][rows] = NOTHING
         round_ = Round(int(settings.navigator), settings.every_s, until_tick, has_news, float(settings.share))
         while count == AT_ONCE:
-            count = self._consult(*self._arguments(traffic, routes), round_, self._listed, self._found)
+            count = self._consult(*self.arguments(traffic, routes), round_, self._listed, self._found)
             listed, found = self._listed[:count], self._found[:count]
-            options = routes.trips["options"]  # for the viewer
-            options[listed["row"]] = NOTHING
-            options[listed["row"], : found.shape[1]] = describe(found, np.maximum(listed["count"], 1))
-            routes.trips["chosen"][listed["row"][listed["count"] < 2]] = 0
+            if settings.navigator != NavigatorKind.LEARNED:
+                options = routes.trips["options"]  # for the viewer
+                options[listed["row"]] = NOTHING
+                options[listed["row"], : found.shape[1]] = describe(found, np.maximum(listed["count"], 1))
+                routes.trips["chosen"][listed["row"][listed["count"] < 2]] = 0
             yield listed, found
 
     def take(self, traffic: Traffic, routes: Routes, listed: Records, chosen: Records) -> Array:
         """Put each vehicle on its chosen route. Returns which could still take theirs."""
-        self._take(*self._arguments(traffic, routes), listed, chosen, is_taken := np.zeros(len(listed), bool))
+        self._take(*self.arguments(traffic, routes), listed, chosen, is_taken := np.zeros(len(listed), bool))
         return is_taken
 
     def _route_map_trips(self, traffic: Traffic, routes: Routes, until_tick: int) -> list[Array]:
@@ -96,5 +98,5 @@ class Rerouter:
                 self.take(traffic, routes, self._listed.take(faster), self._found.take(faster, axis=0)[:, 1].copy())
         return routed
 
-    def _arguments(self, traffic: Traffic, routes: Routes) -> tuple[Any, ...]:
+    def arguments(self, traffic: Traffic, routes: Routes) -> tuple[Any, ...]:
         return self._network, traffic, routes._replace(router=self.times.router), self._scratch

@@ -50,16 +50,17 @@ def consult(
 ) -> int:
     """List the trips that are due to consult, as many as fit, each with its candidates. Returns how many."""
     count, tick, trips = 0, traffic.region[0].tick, routes.trips
-    only_faster = round_.navigator <= NavigatorKind.LIVE
+    only_faster, finds = round_.navigator <= NavigatorKind.LIVE, round_.navigator != NavigatorKind.LEARNED
     row = traffic.region[0].next_row
     while row < len(trips) and trips[row].depart_s < round_.until_s and count < len(listed):
         trip = trips[row]
         if trip.status == Status.WAITING and trip.consulted_tick == NOTHING and _is_navigated(routes, trip, round_):
             _start_consultation(routes, listed[count], row, NOTHING, Occasion.DEPARTURE.value, tick)
             listed[count].jam = jam_ahead(routes, scratch, trip, trip.road)
-            listed[count].count = find_candidates(
-                network, routes, scratch, row, NOTHING, NOTHING, found[count], only_faster
-            )
+            if finds:
+                listed[count].count = find_candidates(
+                    network, routes, scratch, row, NOTHING, NOTHING, found[count], only_faster
+                )
             count += 1
         row += 1
     for slot in range(traffic.regions[-1].end_slot * (round_.has_news and round_.navigator != NavigatorKind.STATIC)):
@@ -73,9 +74,10 @@ def consult(
             _start_consultation(routes, listed[count], car.row, slot, occasion, tick)
             listed[count].jam = trip.heard_of = jam
             fixed: Any = np.int64(car.lane) if lane.length_m - car.position_m < TOO_LATE_M else NOTHING
-            listed[count].count = find_candidates(
-                network, routes, scratch, car.row, lane.road, fixed, found[count], only_faster
-            )
+            if finds:
+                listed[count].count = find_candidates(
+                    network, routes, scratch, car.row, lane.road, fixed, found[count], only_faster
+                )
             count += 1
     return count
 
@@ -189,5 +191,8 @@ def _copy_remainder(routes: Routes, route: Record, road: int, stretch: Record) -
             is_on_it |= here == road
             if is_on_it:
                 add_exit(stretch, run % ONCE_MORE)
-            here = routes.router.links[here, run % ONCE_MORE].onward
+            is_an_exit = run % ONCE_MORE < routes.router.links.shape[1]
+            here = routes.router.links[here, run % ONCE_MORE].onward if is_an_exit else NOTHING
+            if here == NOTHING:  # only a damaged journal has such a route
+                return False
     return is_on_it or (route.runs == 0 and here == road)

@@ -82,7 +82,8 @@ class Landmarks:
         back_ways = np.arange(len(onward)) - np.searchsorted(onward, onward)
         backwards = np.zeros((len(links), back_ways.max(initial=0) + 1), LINK)
         backwards["onward"] = NOTHING
-        backwards["onward"][onward, back_ways] = roads
+        backwards["onward"][onward, back_ways], backwards["turn"][onward, back_ways] = roads, ways
+        self.backwards = backwards  # from each road to those before it. In place of a turn, each has its exit
         pairs = np.stack([roads, ways, onward, back_ways], axis=1)
         room = np.zeros(len(links), np.int64), np.zeros(links.size + len(links) + 1, np.int64)
         self._search = backwards, pairs, is_there, *room

@@ -1,11 +1,11 @@
 """The route as a decision. In rounds, each vehicle with cause to think has one of its candidates chosen."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from trafficsim.engine.commands import ChooseRoutes, PickRoutes
+from trafficsim.engine.commands import ChooseRoutes, PickRoutes, find_again
 from trafficsim.engine.engine import Engine
 from trafficsim.engine.jit.codes import NavigatorKind, Source
 from trafficsim.engine.jit.kernel import Array, Records
@@ -19,8 +19,11 @@ from trafficsim.policies.routes.function import ROLE, RouteFunction
 from trafficsim.policies.routes.prompter import RoutePrompter
 from trafficsim.policies.routes.tally import RouteTally
 from trafficsim.scenarios.assembly import Assembly
-from trafficsim.scenarios.groups import LLM, groups_of
+from trafficsim.scenarios.groups import groups_of
 from trafficsim.scenarios.schema.scenario import Scenario
+
+if TYPE_CHECKING:
+    from trafficsim.policies.routes.learned.navigator import LearnedNavigator
 
 ROUND_S = 5
 LONGEST_WAIT_S = 60  # for ratings; then the vehicle keeps its route
@@ -43,6 +46,11 @@ class RouteChoices(Decision[Rating]):
         self._function: RouteFunction | None = None
         self.tally, self.met = RouteTally(), set[Observation]()  # the kinds of route that were to be rated
         self._by_model, self._next_tick = self.asks_a_model(self.scenario), 0
+        self.learned: LearnedNavigator | None = None
+        if self.scenario.navigator.is_learned:
+            from trafficsim.policies.routes.learned import navigator
+
+            self.learned = navigator.LearnedNavigator(self.scenario.navigator, self.tally)
 
     @property
     def is_on(self) -> bool:
@@ -50,12 +58,14 @@ class RouteChoices(Decision[Rating]):
 
     @staticmethod
     def asks_a_model(scenario: Scenario) -> bool:
-        return scenario.navigator.name == LLM
+        return scenario.navigator.asks_a_model
 
     def load(self, function: Callable[..., Any] | None) -> None:
         if self._navigator == NavigatorKind.FUNCTION:
             name = self.scenario.navigator.name
             self._function = RouteFunction(name, function or self.load_function(name, ROLE), self.assembly)
+        if self.learned:
+            self.learned.load()
 
     def policies(self, models: Models) -> list[Policy[Rating]]:
         """With no model, as in a rehearsal, there are none, and the quickest route is chosen."""
@@ -64,12 +74,16 @@ class RouteChoices(Decision[Rating]):
         return [*ModelRater.by_group(models, len(groups_of(self.scenario)), RoutePrompter(self.scenario).question)]
 
     def report(self) -> dict[str, Any]:
-        is_static = self._navigator == NavigatorKind.STATIC
-        return {"navigation": None if is_static else self.tally.report(self.assembly.city, len(self.met))}
+        if self._navigator == NavigatorKind.STATIC:
+            return {"navigation": None}
+        learned = self.learned.report() if self.learned else None
+        return {"navigation": self.tally.report(self.assembly.city, len(self.met)) | {"learned": learned}}
 
     def start(self, engine: Engine, point: DecisionPoint[Rating]) -> None:
         super().start(engine, point)
         self._pending = DelayQueue[_PendingChoices](engine, asks_a_model=self._by_model)
+        if self.learned:
+            self.learned.start(engine)
 
     def next_tick(self) -> int:
         return self._next_tick
@@ -86,8 +100,10 @@ class RouteChoices(Decision[Rating]):
         due = engine.rerouter.consultations(engine.traffic, engine.routes(), next_round, has_news)
         for listed, found in due:
             self.tally.count_occasions(listed)
-            if (has_choice := listed["count"] > 1).any():
+            if is_any := (has_choice := listed["count"] > 1).any():
                 self._pending.add(_PendingChoices(tick, listed[has_choice], found[has_choice]))
+            if self.learned and len(unaided := listed[~has_choice] if is_any else listed):
+                self.learned.settle(unaided, self.give)
         for due_tick, pending in self._pending.take_due():
             self._settle(pending, due_tick)
         self._next_tick = min(next_round, self._pending.next_tick())
@@ -113,8 +129,13 @@ class RouteChoices(Decision[Rating]):
         if waits.any():
             self._pending.add(_PendingChoices(found_tick, listed[waits], found[waits]), due_tick)
             listed, found, picks, sources = listed[~waits], found[~waits], picks[~waits], sources[~waits]
-        picks, sources = ChooseRoutes(listed, found, picks, sources, found_tick).apply(self.engine)
-        self.tally.count_choices(listed, found, picks, sources)
+        if not self.learned:
+            picks, sources = ChooseRoutes(listed, found, picks, sources, found_tick).apply(self.engine)
+            self.tally.count_choices(listed, found, picks, sources)
+        elif (is_there := find_again(self.engine, listed)).any():  # the model's pick is only a proposal
+            proposed = found[np.arange(len(found)), picks]
+            proposed["links"] *= picks > 0
+            self.learned.settle(listed[is_there], self.give, proposed[is_there])
 
     def _choose(self, listed: Records, found: Records) -> tuple[Array, Array]:
         """Each vehicle's candidate, and who chose it. With no usable rating for all of them, it keeps its route."""

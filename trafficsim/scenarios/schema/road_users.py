@@ -101,11 +101,15 @@ class StylePolicy(Table):
     )
 
 
-NAVIGATORS = ("static", "live", "random", "llm")
+LEARNED = "learned"
+NAVIGATORS = ("static", "live", "random", "llm", LEARNED)
 
 
 class Navigator(Table):
-    name: str = Field(default="static", description="`static`, `live`, `random`, `llm` or `FILE.py:FUNCTION`")
+    name: str = Field(
+        default="static",
+        description="`static`, `live`, `random`, `llm`, `learned`, `FILE.safetensors` or `FILE.py:FUNCTION`",
+    )
     share: Annotated[float, Added] = Field(
         default=1, ge=0, le=1, description="The share of trips that have it. The rest go as under `static`"
     )
@@ -115,13 +119,36 @@ class Navigator(Table):
     )
     least_saving_s: float = Field(default=20, ge=0.01, description="`live` changes route to save at least this")
     least_saving_share: float = Field(default=0.2, ge=0, lt=1, description="And at least this share of what is left")
+    check_s: Annotated[int, Added] = Field(
+        default=40, ge=20, le=WEEK_S, description="In place of `every_s`, how often a learned one scores each plan"
+    )
+    beam: Annotated[int, Added] = Field(default=3, ge=1, le=32, description="How many steps its search goes on with")
+    replanning: Annotated[Literal["learned", "threshold"], Added] = Field(
+        default="learned", description="What says when it plans again: its policy, or fixed thresholds on the score"
+    )
+    skills: Annotated[bool, Added] = Field(
+        default=True, description="Whether it uses any skills that it has for the city"
+    )
+    model_proposes: Annotated[bool, Added] = Field(
+        default=False, description="Whether it also scores the route that `llm` would take"
+    )
+
+    @property
+    def is_learned(self) -> bool:
+        return self.name == LEARNED or self.name.lower().endswith(".safetensors")
+
+    @property
+    def asks_a_model(self) -> bool:
+        return self.name == "llm" or (self.is_learned and self.model_proposes)
 
     @field_validator("name")
     @classmethod
     def _is_known(cls, name: str) -> str:
         if ".py:" in name or name.startswith("sandbox:") or name.endswith("()"):  # the last was passed from Python
             return name
-        check_word(word_key(name), NAVIGATORS, "a navigator, or FILE.py:FUNCTION")
+        if name.lower().endswith(".safetensors"):
+            return name
+        check_word(word_key(name), NAVIGATORS, "a navigator, FILE.safetensors or FILE.py:FUNCTION")
         return word_key(name)
 
 
