@@ -35,6 +35,9 @@ def train(
     reward: Annotated[
         str | None, typer.Option(metavar="FILE.py:FUNCTION", help="In place of the default. It may start with sandbox:")
     ] = None,
+    reward_from_model: Annotated[
+        bool, typer.Option("--reward-from-model", help="Shape the reward by llm.model's action probabilities.")
+    ] = False,
     settings: options.Settings = None,
     out: Annotated[str | None, typer.Option(metavar="DIR", help="By default a new folder in runs/.")] = None,
 ) -> None:
@@ -45,13 +48,15 @@ def train(
         raise InputError(f"--task {task}: use {' or '.join(TASKS)}.{suggestion(task, TASKS)}")
     if task == "signals" and (teacher or reward):
         raise InputError("--from and --reward are for driving. A signal controller learns to shorten the mean trip.")
+    if reward_from_model and task != "driving":
+        raise InputError("--reward-from-model is for driving.")
     given = options.parse_settings(settings) | options.given({"seed": seed, "train.steps": steps})
     recipe = {key: given.pop(key) for key in list(given) if key.startswith(TRAIN_TABLE)}
     if task == "signals":
         trainer, file = _signal_trainer(scenario, given, recipe)
         kept, usage = "did best", f"Use with: trafficsim run {shlex.quote(scenario)} --driver rule --signals"
     else:
-        trainer, file = _driving_trainer(scenario, given, recipe, teacher, reward)
+        trainer, file = _driving_trainer(scenario, given, recipe, teacher, reward, reward_from_model)
         kept, usage = "earned most", "Drive with: trafficsim run --driver"
     folder, interrupted = claim_folder(out, short_name(scenario), "training"), False
     try:
@@ -79,11 +84,12 @@ def _signal_trainer(scenario: str, settings: Settings, recipe: Settings) -> "tup
 
 
 def _driving_trainer(
-    scenario: str, settings: Settings, recipe: Settings, teacher: str | None, reward: str | None
+    scenario: str, settings: Settings, recipe: Settings, teacher: str | None, reward: str | None, is_shaped: bool
 ) -> "tuple[Trainer, str]":
     from trafficsim.rl._sandboxed_reward import load_reward
     from trafficsim.scenarios.loading import load_settings
     from trafficsim.training.hyperparameters import Training
+    from trafficsim.training.shaping import ModelShaping
 
     try:
         from trafficsim.training.trainer import WEIGHTS_FILE, Trainer
@@ -96,6 +102,7 @@ def _driving_trainer(
         load_settings(Training, recipe).train,
         reward=load_reward(reward) if reward else None,
         teacher=user_path(teacher) if teacher else None,
+        shaping=ModelShaping if is_shaped else None,
         command=options.command_line(),
     )
     return trainer, WEIGHTS_FILE

@@ -25,6 +25,9 @@ class Hyperparameters(Table):
     )
     last_exploring: float = Field(default=0.03, ge=0, le=1, description="The chance of a random action after that")
     checks: int = Field(default=30, ge=1, description="Points on the learning curve")
+    shaping: float = Field(
+        default=0.5, gt=0, le=100, description="With `--reward-from-model`, the most that an action can cost"
+    )
 
 
 class Training(Table):

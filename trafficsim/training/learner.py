@@ -13,17 +13,26 @@ from trafficsim.engine.jit.kernel import Array
 from trafficsim.policies.dense import Layer
 from trafficsim.rl import DriveVectorEnv
 from trafficsim.training.hyperparameters import Hyperparameters
+from trafficsim.training.shaping import ModelShaping
 
 FIRST_EXPLORING = 0.5  # any more, and the city is one jam from which little can be learnt
 
 
 class VectorDqn(DQN):
-    def __init__(self, env: DriveVectorEnv, params: Hyperparameters, seed: int, *, is_pretrained: bool) -> None:
+    def __init__(
+        self,
+        env: DriveVectorEnv,
+        params: Hyperparameters,
+        seed: int,
+        *,
+        is_pretrained: bool,
+        shaping: ModelShaping | None,
+    ) -> None:
         """A pretrained network starts at the final rate of exploration."""
         first_exploring = params.last_exploring if is_pretrained else max(FIRST_EXPLORING, params.last_exploring)
         super().__init__(
             "MlpPolicy",
-            _VectorEnvAdapter(env, params.reward_scale),
+            _VectorEnvAdapter(env, params.reward_scale, shaping),
             learning_rate=lambda left: params.learning_rate * max(left, 0),
             buffer_size=params.buffer_size,
             learning_starts=0,
@@ -60,19 +69,23 @@ class VectorDqn(DQN):
 class _VectorEnvAdapter(VecEnv):
     """Presents a Gymnasium vector environment as stable-baselines3's `VecEnv`."""
 
-    def __init__(self, env: DriveVectorEnv, reward_scale: float) -> None:
+    def __init__(self, env: DriveVectorEnv, reward_scale: float, shaping: ModelShaping | None) -> None:
         assert env.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP
-        self._env, self._reward_scale = env, reward_scale
+        self._env, self._reward_scale, self._shaping = env, reward_scale, shaping
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
 
     def reset(self) -> Array:
-        return self._env.reset(seed=self._seeds[0])[0]
+        self._seen: Array = self._env.reset(seed=self._seeds[0])[0]
+        return self._seen
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         observations, rewards, terminated, truncated, final = self._env.step(self._actions)
+        if self._shaping:
+            rewards = rewards + self._shaping.rewards(self._seen, self._actions)
+        self._seen = observations
         infos: list[dict[str, Any]] = [{}] * self.num_envs
         for slot in np.flatnonzero(terminated | truncated):
             infos[slot] = {"terminal_observation": final["final_obs"][slot], "TimeLimit.truncated": truncated[slot]}

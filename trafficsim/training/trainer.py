@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from trafficsim.training.curve import CurvePoint, draw_curve, evaluate, write_cu
 from trafficsim.training.demonstrations import FIRST_UPDATES, Demonstrations
 from trafficsim.training.hyperparameters import Hyperparameters
 from trafficsim.training.learner import VectorDqn
+from trafficsim.training.shaping import ModelShaping
 
 WEIGHTS_FILE = "dqn.safetensors"
 IMITATION_SHARE = 0.5  # of the steps, over which recorded answers count for less and less
@@ -36,18 +38,21 @@ class Trainer:
         *,
         reward: RewardFunction | None = None,
         teacher: Path | None = None,
+        shaping: Callable[..., ModelShaping] | None = None,
         command: str = "",
     ) -> None:
+        """For a reward from the scenario's model, `shaping` is the class `ModelShaping`."""
         settings = {"driver.memory": 0, **settings}
         self._eval_city, self._params = LearnerCity(scenario, settings, reward), params
         self._env = DriveVectorEnv(
             params.learners, scenario, settings=settings, reward=reward, autoreset_mode="SameStep"
         )
         self._lessons = Demonstrations(teacher, self._eval_city.features) if teacher else None
+        self._shaping = shaping and shaping(self._eval_city.scenario, self._eval_city.features, params.shaping)
         self._origin = {
             "command": command,
             "version": package_versions()["trafficsim"],
-            "recipe": params.model_dump(),
+            "recipe": params.model_dump(exclude=None if shaping else {"shaping"}),
             "taught_by": self._lessons and self._lessons.teacher,
         }
         self.scenario = self._eval_city.scenario
@@ -58,13 +63,19 @@ class Trainer:
         """Trains, keeping the curve and the weights that have earned most so far in the folder."""
         self._folder, self._progress, self._on_point = folder, progress, on_point
         compile_engine(progress)
+        with self._shaping.connected(progress) if self._shaping else nullcontext():
+            self._learn()
+
+    def _learn(self) -> None:
         self._began_s, seed, threads = time.monotonic(), self._eval_city.scenario.seed, torch.get_num_threads()
         torch.set_num_threads(1)  # the network is too small to gain from more, and one thread is repeatable
         try:
-            self._learner = VectorDqn(self._env, self._params, seed % 2**32, is_pretrained=bool(self._lessons))
+            self._learner = VectorDqn(
+                self._env, self._params, seed % 2**32, is_pretrained=bool(self._lessons), shaping=self._shaping
+            )
             for update in range(FIRST_UPDATES if self._lessons else 0):
                 self._imitate(1)
-                progress(COPYING, update + 1, FIRST_UPDATES)
+                self._progress(COPYING, update + 1, FIRST_UPDATES)
             self._evaluate()
             if self._params.steps:
                 self._learner.learn(self._params.steps, self._after_tick)
@@ -73,7 +84,7 @@ class Trainer:
             torch.set_num_threads(threads)
             if self.kept:
                 with ctrl_c_held():
-                    draw_curve(folder, self.points, self.kept)
+                    draw_curve(self._folder, self.points, self.kept)
 
     def _after_tick(self, *context: object) -> bool:
         done, steps = self._learner.num_timesteps, self._params.steps
@@ -90,7 +101,8 @@ class Trainer:
 
     def _evaluate(self) -> None:
         steps, city = self._learner.num_timesteps, self._eval_city
-        weights = Weights(city.features, self._learner.layers(), {**self._origin, "steps": steps})
+        origin = {**self._origin, "steps": steps, "reward_from_model": self._shaping and self._shaping.about()}
+        weights = Weights(city.features, self._learner.layers(), origin)
         point = evaluate(weights, city, city.scenario.seed, steps, round(time.monotonic() - self._began_s, 1))
         with ctrl_c_held():
             self.points.append(point)

@@ -41,3 +41,7 @@ class Features:
     def of(self, situations: Array) -> Array:
         """Returns (situations, features), from a row of packed facts and memory for each."""
         return np.asarray(situations[:, self._is_memory.astype(int)] & self._masks == self._bits, np.float32, order="C")
+
+    def situations(self, features: Array) -> Array:
+        """The inverse of `of`. Whatever has no feature here is left out."""
+        return np.asarray(features.astype(np.int64) @ (self._bits[:, None] * (self._is_memory[:, None] == (0, 1))))
