@@ -23,6 +23,7 @@ from trafficsim.cli.scenarios import scenarios
 from trafficsim.cli.streets import streets
 from trafficsim.cli.train import train
 from trafficsim.cli.view import view
+from trafficsim.cli.what_if import ForkCommand, diff, fork
 from trafficsim.cli.worker import worker
 from trafficsim.cli.write import write
 from trafficsim.errors import InputError, TrafficsimError, without_passwords
@@ -46,6 +47,8 @@ app = typer.Typer(
 _ON_TRAFFIC = (run, view, compare, calibrate, assign, scenarios, streets, replay, train)
 for command in (*_ON_TRAFFIC, worker, prompt, navigate, plan, write, answers):
     app.command()(command)
+app.command(cls=ForkCommand)(fork)
+app.command()(diff)
 
 
 def _show_version(asked: bool) -> None:

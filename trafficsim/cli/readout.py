@@ -17,6 +17,7 @@ _SOURCES = {
     "invalid": "no usable answer",
     "shield": "vetoed, to prevent a crash",
     "watchdog": "handed to the fallback",
+    "fork": "changed by a fork",
 }
 
 
@@ -188,9 +189,9 @@ def _ledger(summary: dict[str, Any]) -> Table:
     table = Table("Who drove", box=None, pad_edge=False)
     table.add_column("by time", justify="right")
     table.add_column("by distance", justify="right")
-    for source, meaning in _SOURCES.items():
+    for source in summary["ledger"]:
         shares = [summary[key][source] for key in ("ledger", "ledger_by_distance")]
-        table.add_row(source, *map(_share, shares), meaning, style=None if shares[0] else "dim")
+        table.add_row(source, *map(_share, shares), _SOURCES[source], style=None if shares[0] else "dim")
     return table
 
 

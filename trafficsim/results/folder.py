@@ -67,16 +67,16 @@ def write_folder(folder: Path, record: RunRecord, summary: Mapping[str, Any]) ->
         write_scenario(folder, record.scenario, record.inputs)
         _write_tables(folder, record)
         write_diaries(folder, record)
-        llm = record.llm
+        prompter = record.llm.prompter if record.llm else record.prompter
         asked = [line for each in record.llms for line in transcript(each, each.uses(record.engine))]
-        _write_lines(folder / QUESTIONS_FILE, asked)
-        if llm:
-            write_whole(folder / "prefix.txt", llm.prompter.prefix)
-            if llm.prompter.persona_prefix != llm.prompter.prefix:
-                write_whole(folder / "persona-prefix.txt", llm.prompter.persona_prefix)
+        _write_lines(folder / QUESTIONS_FILE, [*asked, *record.recorded_questions])
+        if prompter:
+            write_whole(folder / "prefix.txt", prompter.prefix)
+            if prompter.persona_prefix != prompter.prefix:
+                write_whole(folder / "persona-prefix.txt", prompter.persona_prefix)
         if record.review:
             _write_lines(folder / REASONS_FILE, record.review.sample)
-        record.journal.write(folder, llm.prompter.quotes if llm else [])
+        record.journal.write(folder, prompter.quotes if prompter else [])
         write_whole(folder / SUMMARY_FILE, json.dumps(summary, indent=2, allow_nan=False) + "\n")
 
 

@@ -19,6 +19,7 @@ from trafficsim.engine.engine import Engine
 from trafficsim.engine.perception.situation import unpack_memory
 from trafficsim.policies.decisions.decision import Decision
 from trafficsim.policies.decisions.policy import Observation
+from trafficsim.policies.drivers.changes import ForkChange
 from trafficsim.policies.drivers.choices import Choice
 from trafficsim.scenarios.assembly import EngineOptions
 
@@ -55,6 +56,7 @@ class Journal:
     def __init__(self, options: EngineOptions, decisions: Sequence[Decision[Any]], spool: Path | None) -> None:
         self._options, self._decisions, self._orders = options, decisions, Spool(spool)
         self.plans: list[TripPlan] = []
+        self.changes: list[ForkChange] = []
         self._commands: list[str] = []  # as lines
 
     def note(self, engine: Engine, command: PlainCommand | GiveOrders) -> None:
@@ -76,6 +78,7 @@ class Journal:
             for decision in self._decisions:
                 file.writelines(map(_line, _answer_lines(decision)))
             file.writelines([*(_line({"plan": plan.model_dump()}) for plan in self.plans), *self._commands])
+            file.writelines(_line({"change": each.model_dump(exclude_defaults=True)}) for each in self.changes)
         if self._orders:
             self._orders.copy_to(folder / ORDERS_FILE)
 

@@ -23,6 +23,7 @@ from trafficsim.engine.steering import roads, trips  # noqa: F401, for their sub
 from trafficsim.errors import InputError, check_word
 from trafficsim.policies.decisions.point import Logged
 from trafficsim.policies.decisions.policy import Observation
+from trafficsim.policies.drivers.changes import ForkChange
 from trafficsim.policies.drivers.choices import Choice
 from trafficsim.policies.kinds import KINDS
 from trafficsim.results import migrations
@@ -97,6 +98,7 @@ class JournalReader:
         self._folder = folder
         self.logs: dict[str, dict[Observation, Logged[Any]]] = defaultdict(dict)  # by decision
         self.plans: list[TripPlan] = []
+        self.changes: list[ForkChange] = []
         self.commands: list[tuple[int, PlainCommand]] = []  # each with its tick
         version = self._read(folder / JOURNAL_FILE)
         if version == 1 and (folder / migrations.ROUTES_FILE).exists():
@@ -136,6 +138,8 @@ class JournalReader:
     def _take(self, line: dict[str, Any]) -> None:
         if "plan" in line:
             self.plans.append(TripPlan.model_validate(line["plan"]))
+        elif "change" in line:
+            self.changes.append(ForkChange.model_validate(line["change"]))
         elif "command" in line:
             given = _CommandLine.model_validate(line)
             self.commands.append((given.tick, _command_reader(given.command).validate_python(given.arguments)))

@@ -14,7 +14,7 @@ from trafficsim.policies.decisions.policy import ledger_shares
 from trafficsim.results.by_place import bottlenecks, find_gridlock
 from trafficsim.results.ending import Ending
 from trafficsim.results.signal_measures import signal_measures
-from trafficsim.results.tables import is_in_warm_up, trip_counts, trip_times
+from trafficsim.results.tables import is_in_warm_up, ledger_rows, trip_counts, trip_times
 from trafficsim.scenarios.assembly import Assembly
 from trafficsim.scenarios.groups import Group, groups_of, own_groups
 from trafficsim.scenarios.schema.scenario import Scenario
@@ -40,7 +40,7 @@ def scores(engine: Engine, scenario: Scenario) -> dict[str, Any]:
     def of(numbers: Sequence[int]) -> dict[str, Any]:
         together = sum_totals([totals[each : each + 1] for each in numbers])[0]
         conduct = _conduct(together) if engine.rules.counts_conduct else None
-        return _scores(together, sums[[*numbers]].sum(axis=0), hours) | {"conduct": conduct}
+        return _scores(together, sums[[*numbers]].sum(axis=0), hours, ledger_rows(engine)) | {"conduct": conduct}
 
     kinds = {
         group.road_user: [n for n, each in enumerate(groups) if each.road_user == group.road_user] for group in groups
@@ -100,7 +100,7 @@ def _about(group: Group) -> dict[str, Any]:
     }
 
 
-def _scores(totals: Record, sums: Array, hours: float) -> dict[str, Any]:
+def _scores(totals: Record, sums: Array, hours: float, sources: Sequence[str]) -> dict[str, Any]:
     *fractions, (arrivals, _), (stops_made, missed_stops) = sums
     distance_km = int(totals["ledger_mm"].sum()) / 1e6
     counts = {"collisions": int(totals["collisions"].sum())} | {name: int(totals[name]) for name in _COUNTS}
@@ -119,8 +119,8 @@ def _scores(totals: Record, sums: Array, hours: float) -> dict[str, Any]:
         "collisions_by_kind": dict(zip(names(Collision), totals["collisions"].tolist(), strict=True)),
         "violations": violations,
         "per_1000_km": {name: _ratio(1000 * count, distance_km) for name, count in rated.items()},
-        "ledger": ledger_shares(totals["ledger_ticks"]),
-        "ledger_by_distance": ledger_shares(totals["ledger_mm"]),
+        "ledger": ledger_shares(totals["ledger_ticks"], sources),
+        "ledger_by_distance": ledger_shares(totals["ledger_mm"], sources),
     }
 
 

@@ -2,7 +2,7 @@
 
 import platform
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import cache
@@ -18,6 +18,7 @@ from trafficsim.engine.recording.passages import Passages
 from trafficsim.maps.formats import ending_of, format_of
 from trafficsim.policies.decisions.decision import Decision
 from trafficsim.policies.drivers.llm import LlmDriver
+from trafficsim.policies.drivers.prompter import Prompter
 from trafficsim.policies.drivers.review import Findings
 from trafficsim.policies.kinds import groups_by_model
 from trafficsim.policies.wording.schema import wording_path
@@ -87,6 +88,9 @@ class RunRecord:
     missed_deadlines: int | None = None
     audit: dict[str, Any] | None = None
     review: Findings | None = None
+    # For a fork, whose model may never have been opened: the original's wording, and its lines of questions.jsonl.
+    prompter: Prompter | None = None
+    recorded_questions: Sequence[dict[str, Any]] = ()
     cut_short_by: Exception | None = None  # of reasons or the audit
 
     @property
@@ -120,7 +124,8 @@ def has_includes(scenario: Scenario, place: Place, path: Path) -> bool:
     return may_include(path)
 
 
-def read_inputs(scenario: Scenario) -> list[InputFile]:
+def read_inputs(scenario: Scenario, folder: Path | None = None) -> list[InputFile]:
+    """For the scenario of a run folder, drivers' files are that `folder`'s copies."""
     inputs = []
     for place, (path, copy_name) in city_files(scenario).items():
         content = read_bytes(path, "the map's file") if ending_of(path) else read_text(path, "the demand").encode()
@@ -132,11 +137,18 @@ def read_inputs(scenario: Scenario) -> list[InputFile]:
     if groups_by_model(scenario):
         text = read_text(wording_path(scenario.llm.wording), "the wording")
         inputs.append(InputFile(("llm", "wording"), "wording.toml", text.encode()))
-    for place, name in named_drivers(scenario).items():
-        if file := loading.driver_file(name):
-            copy_name = _role(place) + (loading.WEIGHTS_SUFFIX if file == name else ".py.txt")
-            inputs.append(InputFile(place, copy_name, read_bytes(user_path(file), "the driver")))
+    for place, (path, copy_name) in driver_files(scenario).items():
+        inputs.append(InputFile(place, copy_name, read_bytes(folder / copy_name if folder else path, "the driver")))
     return inputs
+
+
+def driver_files(scenario: Scenario) -> dict[Place, tuple[Path, str]]:
+    """Returns the files of code and of weights, each with the name of its copy in a run folder."""
+    return {
+        place: (user_path(file), _role(place) + (loading.WEIGHTS_SUFFIX if file == name else ".py.txt"))
+        for place, name in named_drivers(scenario).items()
+        if (file := loading.driver_file(name))
+    }
 
 
 def named_drivers(scenario: Scenario) -> dict[Place, str]:

@@ -123,8 +123,8 @@ def _warnings(summary: dict[str, Any], scenario: Scenario) -> list[str]:
     """What a reader must know before the scores."""
     warnings, ledger, model = [], own_scores(summary)["ledger"], summary["model"]
     if ledger["driver"] is not None and (own := ledger["driver"] + ledger["cache"]) < 0.5:
-        others = max(("late", "invalid", "watchdog", "shield"), key=ledger.__getitem__)
-        who = "the shield" if others == "shield" else "the fallback"
+        others = max(("late", "invalid", "watchdog", "shield", "fork"), key=lambda row: ledger.get(row, 0))
+        who = f"the {others}" if others in ("shield", "fork") else "the fallback"
         if others == "late" and summary["clock"]["while_late"] != "fallback" and not model["failed_batches"]:
             who = "vehicles with no answer yet"
         warnings.append(

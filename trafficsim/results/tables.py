@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from trafficsim.engine.engine import Engine
-from trafficsim.engine.jit.codes import ACTIONS, NOTHING, Barring, Body, RoadUser, Source, Status, names
+from trafficsim.engine.jit.codes import ACTIONS, NOTHING, RUN_SOURCES, Barring, Body, RoadUser, Source, Status, names
 from trafficsim.engine.jit.kernel import Array, Records
 from trafficsim.engine.network.graph import City
 from trafficsim.engine.routing.rerouting import have_navigators
@@ -81,15 +81,20 @@ def trip_times(trips: Records, tick: int, settings: Metrics) -> dict[str, Array]
     }
 
 
+def ledger_rows(engine: Engine) -> tuple[str, ...]:
+    """Only a run in which a fork has decided something has that row."""
+    return names(Source) if engine.totals["ledger_ticks"][Source.FORK] else RUN_SOURCES
+
+
 def tick_tables(engine: Engine) -> Iterator[dict[str, Array]]:
     """Yields a row for each tick. Trips stand as at its end; everything else is what happened within it."""
-    before, first_tick = np.zeros(1, TOTALS), 1
+    before, first_tick, rows = np.zeros(1, TOTALS), 1, ledger_rows(engine)
     for history in engine.history():
-        yield _tick_columns(history, before, first_tick)
+        yield _tick_columns(history, before, first_tick, rows)
         before, first_tick = history[-1:], first_tick + len(history)
 
 
-def _tick_columns(history: Records, before: Records, first_tick: int) -> dict[str, Array]:
+def _tick_columns(history: Records, before: Records, first_tick: int, rows: tuple[str, ...]) -> dict[str, Array]:
     def within(name: str) -> Array:
         return np.asarray(np.diff(history[name], axis=0, prepend=before[name]))
 
@@ -102,7 +107,7 @@ def _tick_columns(history: Records, before: Records, first_tick: int) -> dict[st
         "mean_speed_mps": mean_speed_mps,
         **{name: within(name) for name in ("crossings", "missed_turns", "vetoes")},
         **{name: within(name).sum(axis=1) for name in ("collisions", "violations")},
-        **{f"ledger_{source}": ledger[:, code] for code, source in enumerate(names(Source))},
+        **{f"ledger_{source}": ledger[:, code] for code, source in enumerate(rows)},
     }
 
 

@@ -14,6 +14,7 @@ from trafficsim.engine.commands import GiveOrders
 from trafficsim.errors import InputError, ReplayMismatch, TrafficsimError
 from trafficsim.policies.decisions.decision import NEVER, Decision, Hook
 from trafficsim.policies.decisions.point import DecisionPoint, LoggedPolicy
+from trafficsim.policies.drivers.changes import ChangedTrips
 from trafficsim.policies.drivers.decision import Manoeuvres
 from trafficsim.results.ending import Ending
 from trafficsim.results.folder_reader import read_scenario, read_summary
@@ -44,6 +45,7 @@ class _JournalPlayer(Hook):
         ordered = self._journal.options.per_vehicle if isinstance(decision, Manoeuvres) else ()
         by_group = [None if group in ordered else policy for group in range(self._groups)]
         decision.start(self._engine, DecisionPoint(self._engine, by_group, policy.fallback, waits=False))
+        decision.give = self._loop.give
         self._loop.hooks.append(decision)
         self._policies += [policy] * isinstance(decision, Manoeuvres)  # the others ask when they need an answer
 
@@ -90,22 +92,24 @@ class Replay:
             for plan in self.journal.plans:
                 if plan.instruction >= len(self.scenario.instructed_trips) or max(plan.roads, default=0) >= roads:
                     raise self._difference("it has a route for a trip, or by a road, that its scenario hasn't")
-            self._assembly = assembly.with_routes(first_routes(self.journal.plans))
+            self.assembly = assembly.with_routes(first_routes(self.journal.plans))
         with self._timing.add("compile_s"):
             is_logged = bool(self.scenario.output.intervals_s)
-            compile_engine(progress, with_navigation=bool(self._assembly.navigator), with_log=is_logged)
+            compile_engine(progress, with_navigation=bool(self.assembly.navigator), with_log=is_logged)
         self.rewind()
 
     def rewind(self) -> None:
         with self._timing.add("setup_s"):
-            self.engine = self._assembly.engine(self.journal.options, threads=self._threads or default_threads())
-        self._ending, self._loop = Ending(self.engine, self.scenario), Loop(self._assembly, self.engine)
-        self.decisions = decisions_of(self._assembly)
+            self.engine = self.assembly.engine(self.journal.options, threads=self._threads or default_threads())
+        self._ending, self._loop = Ending(self.engine, self.scenario), Loop(self.assembly, self.engine)
+        self.decisions = decisions_of(self.assembly)
         self._player = _JournalPlayer(self._loop, self.journal, self._groups)
         self._loop.hooks.append(self._player)
         for decision in self.decisions.values():
             if decision.is_on:
                 self._player.start(decision)
+        if self.journal.changes:
+            self._loop.hooks.append(ChangedTrips(self.engine, self.journal.changes))
 
     def earliest_end_s(self) -> int:
         return min(int(self.recorded["simulated_s"]), self._ending.next_stop_s())
@@ -133,7 +137,7 @@ class Replay:
             "style": self.scenario.style.name,
             "signal_controller": self.scenario.signals.controller,
             **scores(self.engine, self.scenario),
-            **reports(self.engine, self._assembly, self.decisions.values()),
+            **reports(self.engine, self.assembly, self.decisions.values()),
             "model": self.recorded["model"] | nothing_asked | nothing_paid,
             "other_models": [each | nothing_asked | nothing_paid for each in self.recorded["other_models"]],
             "timing": self._timing.report(self.engine),

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from trafficsim.engine.jit.codes import Source, Violation, names
+from trafficsim.engine.jit.codes import RUN_SOURCES, Violation, names
 from trafficsim.engine.jit.kernel import Array
 from trafficsim.errors import InputError
 from trafficsim.policies.routes.tally import own_share
@@ -145,7 +145,7 @@ SMOOTHNESS = [
 COUNTS = [Measure("collisions", "Collisions"), Measure("vetoes", "Vetoes")] + [
     Measure(f"violations.{name}", _rate(name).title) for name in names(Violation)
 ]
-LEDGER = [_share(f"own_ledger.{source}", source) for source in names(Source)]
+LEDGER = [_share(f"own_ledger.{source}", source) for source in RUN_SOURCES]
 AGREEMENT = [
     _share("model.rule_agreement", "Same action as the rule"),
     _share("model.example_matches", "Look-ups with an example's facts"),

@@ -101,6 +101,7 @@ class Source(IntEnum):
     INVALID = 3
     SHIELD = 4
     WATCHDOG = 5
+    FORK = 6  # a change that `trafficsim fork` made
 
 
 class Urgency(IntEnum):
@@ -295,5 +296,6 @@ def names(codes: type[IntEnum]) -> tuple[str, ...]:
 
 ACTIONS = names(Action)
 CAUSES = names(Cause)
+RUN_SOURCES = names(Source)[: Source.FORK]  # the rows that every ledger has
 ACTION_COUNT = len(Action)
 MANOEUVRES = ACTIONS[: Action.FLASH]  # those that differ in where the vehicle goes

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, Literal, NamedTuple, Protocol, Self, TypeVar
 
 from trafficsim._input.validation import Table
-from trafficsim.engine.jit.codes import Source, names
+from trafficsim.engine.jit.codes import RUN_SOURCES, Source
 from trafficsim.engine.jit.kernel import Array
 from trafficsim.scheduler.backlog import Request
 from trafficsim.scheduler.client import ModelClient
@@ -100,7 +100,7 @@ class Models(dict[ModelClient, tuple[int, ...]]):
         return next((client for client, groups in self.items() if group in groups), next(iter(self)))
 
 
-def ledger_shares(amounts: Array, rows: Sequence[str] = names(Source)) -> dict[str, float | None]:
+def ledger_shares(amounts: Array, rows: Sequence[str] = RUN_SOURCES) -> dict[str, float | None]:
     """Each source's share of `amounts`, which are in the order of `Source`. None if nothing was decided."""
     total = amounts.sum()
     return {row: float(amount / total) if total else None for row, amount in zip(rows, amounts, strict=False)}

@@ -69,6 +69,10 @@ class Prompter:
         opening = picture + self.wording.layout.situation + self._personas[group]
         return opening + self._memory_text(memory, quotes) + self._facts_text(facts)
 
+    def in_words(self, observation: Observation) -> str:
+        """Only the sentences for its memory and its facts."""
+        return (self._memory_text(observation.memory, 0) + self._facts_text(observation.facts)).strip()
+
     def is_like_example(self, observation: Observation, *, with_memory: bool) -> bool:
         """Whether one of the examples shown reads the same."""
         facts, memory = self._facts_text(observation.facts), self._memory_text(observation.memory, 0)

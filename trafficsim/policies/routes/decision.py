@@ -67,6 +67,10 @@ class RouteChoices(Decision[Rating]):
         if self.learned:
             self.learned.load()
 
+    def rate_with(self, function: RouteFunction) -> None:
+        """Has this rate the candidates from now on, in place of a journal's picks."""
+        self._function = function
+
     def policies(self, models: Models) -> list[Policy[Rating]]:
         """With no model, as in a rehearsal, there are none, and the quickest route is chosen."""
         if not (models and self._by_model):

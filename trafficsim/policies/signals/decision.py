@@ -34,6 +34,16 @@ LEDGER = ("controller", "cache", "late", "invalid")
 NAMES = (PLAN, *BUILTIN, LLM)
 
 
+class _NoController:
+    """Stands in for a user's controller that can't be run. It rates nothing, so the fallback chooses."""
+
+    def rate(self, numbers: Records, junctions: Array, tick: int) -> Array:
+        return np.full(len(numbers), np.nan)
+
+
+NO_CONTROLLER = _NoController()
+
+
 class SignalChoices(Decision[Rating]):
     """A replay works the built-in controllers out again. A function's or a network's ratings are journalled."""
 
@@ -42,7 +52,7 @@ class SignalChoices(Decision[Rating]):
     def __init__(self, assembly: Assembly) -> None:
         super().__init__(assembly)
         self._controller, self._every_s = self.scenario.signals.controller, self.scenario.signals.decide_every_s
-        self.own: PhaseFunction | SignalWeights | None = None  # the user's controller, once it is loaded
+        self.own: PhaseFunction | SignalWeights | _NoController | None = None  # the user's, once it is loaded
         self.by_model = ModelRatings(assembly) if self._controller == LLM else None
         self._next_round = 0
         if self.is_on:
@@ -130,7 +140,9 @@ class SignalChoices(Decision[Rating]):
             self._pending.add(self.by_model.observe(self._numbers(junctions), junctions, tick))
         elif self.own:
             ratings = self.own.rate(numbers := self._numbers(junctions), junctions, tick)
-            fallbacks = self._fall_back(ratings, numbers, junctions) if self.sandboxed else 0
+            fallbacks = (
+                self._fall_back(ratings, numbers, junctions) if self.sandboxed or self.own is NO_CONTROLLER else 0
+            )
             self.give(RatePhases.of(ratings, fallbacks))
         elif self._controller in BUILTIN:
             ratings = builtin_ratings(self._controller, self._numbers(junctions), self.scenario.seed, tick)

@@ -14,7 +14,7 @@ from trafficsim.viewer.drawing.theme import BLUE, BROWN, GREEN, INK, ORANGE, PAL
 
 MODES = {"speed": "Speed", "action": "Action", "driver": "Driver", "ledger": "Who decided"}
 ACTION_COLOURS = dict(zip(ACTIONS, (BLUE, YELLOW, GREEN, VERMILION, INK, PURPLE, BROWN), strict=True))
-LEDGER_COLOURS = dict(zip(names(Source), (BLUE, PALE_BLUE, YELLOW, PURPLE, VERMILION, GREEN), strict=True))
+LEDGER_COLOURS = dict(zip(names(Source), (BLUE, PALE_BLUE, YELLOW, PURPLE, VERMILION, GREEN, INK), strict=True))
 DRIVER_COLOURS = (SKY, ORANGE, INK, PURPLE, BROWN)
 SHADES = 64
 WALKING_MPS = 1.8

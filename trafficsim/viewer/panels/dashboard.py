@@ -67,6 +67,8 @@ def draw_dashboard(surface: pygame.Surface, feeds: Sequence[FeedConnection], pla
     for each in shares:
         _ledger_bar(surface, column.take(9, 5), each)
     for place, (source, colour) in enumerate(LEDGER_COLOURS.items()):
+        if source == "fork" and not any(each[place] for each in shares):
+            continue
         ui.draw_rect(surface, (column.left, column.top + 4, 9, 9), colour, 2)
         draw_values(column, f"    {source}", [ui.share_text(each[place]) if each[place] else "–" for each in shares])
 

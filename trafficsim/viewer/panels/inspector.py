@@ -32,6 +32,7 @@ _SOURCES = {
     "invalid": "the fallback: no usable answer",
     "shield": "the shield",
     "watchdog": "the fallback, by the watchdog",
+    "fork": "a fork, in place of the driver",
 }
 _STYLE_SOURCES = {
     "cache": "the model, from the store",
