@@ -40,7 +40,7 @@ def trial(shaping, seed: int, steps: int) -> list[float]:
         settings = {"overtime": True, "safety.watchdog": False}
         run = trafficsim.run(driver=str(weights), seed=101 + seed, settings=settings, threads=1, save=False).summary
     figures = [100 * run["success_rate"], run["mean_trip_s"], red_lights_per_100(run), spent_s]
-    print(seed, getattr(shaping, "__name__", "none"), np.round(figures, 2), asked or "", flush=True)
+    print(seed, getattr(shaping, "__name__", "none"), *(f"{each:.2f}" for each in figures), asked or "", flush=True)
     return figures
 
 
@@ -50,7 +50,7 @@ def interval(values: np.ndarray) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=500_000)
+    parser.add_argument("--steps", type=int, default=400_000)
     parser.add_argument("--seeds", type=int, default=5)
     given = parser.parse_args()
     arms = {"none": None, "model": ModelShaping, "shuffled": Shuffled}
