@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from trafficsim._util.progress import Progress
+from trafficsim.agents.navigate.places import is_skill_name
 from trafficsim.agents.skill_facts import COMPASS, SkillDescriber, SkillFacts, way_of
 from trafficsim.engine.network.graph import City
 from trafficsim.policies.routes.learned.skills import Skill
@@ -14,7 +15,7 @@ from trafficsim.scheduler.client import ModelClient, Response, raise_outage
 from trafficsim.scheduler.messages import Answer, Question
 
 TRIES = 6  # the first is the model's likeliest words, and the others are samples
-NAME_WORDS, LONGEST_NAME, NAME_TOKENS = range(2, 8), 48, 20
+LONGEST_NAME, NAME_TOKENS = 48, 20
 LEAST_DESCRIPTION_WORDS, LONGEST_DESCRIPTION, DESCRIPTION_TOKENS = 4, 300, 80
 PATIENCE_S = 30.0  # with a model that can't be reached
 LEGS_TOLD = 2  # a small model mixes up more
@@ -64,7 +65,6 @@ DESCRIPTION_PREFIX = "Stretches of road that drivers like, each described in one
 )
 # A reply may have one of these only if its facts have. The first are the examples' own places.
 _CHECKED = key_of("mill castle museum docks verte quai vauban airport zone always usually sometimes light heavy leaves")
-_JOINING = {"from", "to", "via", "and", "through", "avoid", "avoiding"}  # a sentence would be misread around them
 _DIRECTION = re.compile(rf"({'|'.join(COMPASS)}|left|right)(?:bound|wards?|ern|erly)?")
 
 
@@ -81,7 +81,7 @@ def named_skills(
 
     def claims_name(name: str, own: str) -> bool:
         key = key_of(name)
-        is_short = len(key) in NAME_WORDS and len(name) <= LONGEST_NAME and _JOINING.isdisjoint(key)
+        is_short = is_skill_name(key) and len(name) <= LONGEST_NAME
         if is_usable := is_short and key not in taken and key not in places and keeps_to(name, own, places):
             taken.add(key)
         return is_usable

@@ -20,6 +20,7 @@ from trafficsim.cli.plan import plan
 from trafficsim.cli.prompt import prompt
 from trafficsim.cli.run import INTERRUPTED, replay, run
 from trafficsim.cli.scenarios import scenarios
+from trafficsim.cli.skills import skills
 from trafficsim.cli.streets import streets
 from trafficsim.cli.train import train
 from trafficsim.cli.view import view
@@ -44,7 +45,7 @@ class _Commands(TyperGroup):
 app = typer.Typer(
     cls=_Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-_ON_TRAFFIC = (run, view, compare, calibrate, assign, scenarios, streets, replay, train)
+_ON_TRAFFIC = (run, view, compare, calibrate, assign, scenarios, streets, skills, replay, train)
 for command in (*_ON_TRAFFIC, worker, prompt, navigate, plan, write, answers):
     app.command()(command)
 app.command(cls=ForkCommand)(fork)

@@ -1,25 +1,24 @@
 """`trafficsim navigate`."""
 
 import json
+import logging
 from contextlib import closing
 from itertools import count
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from trafficsim._util.paths import user_path
 from trafficsim._util.terminal import escape_controls, progress_lines
 from trafficsim.cli import options
-from trafficsim.errors import InputError
 
-PICTURES = (".png", ".svg", ".pdf")
 BAD_INPUT = 2
+log = logging.getLogger("trafficsim")
 
 
 def navigate(
     scenario: options.Scenario,
     sentence: Annotated[str, typer.Argument(help='Such as "from x0y0 to x7y5, avoid x3y3, few turns".')],
+    navigator: options.LearnedNavigator = None,
     model: options.Model = None,
     server: options.Server = None,
     redis: options.Redis = None,
@@ -53,15 +52,19 @@ def navigate(
     def tell_of_closure(at_s: float, road: int) -> None:
         say(f"At {at_s:,.0f} s the road {city.road_name(road)} is closed.")
 
-    sentence, picture, numbers = tidied(sentence), _picture(draw), count(1)
+    sentence, picture, numbers = tidied(sentence), options.picture_file(draw), count(1)
     flags = options.given({"seed": seed, "llm.model": model, "server.url": server, "redis.url": redis})
-    loaded = load_scenario(scenario, {**options.parse_settings(settings), **flags})
+    loaded = load_scenario(
+        scenario, {**options.parse_settings(settings), **flags, **options.learned_navigator(navigator)}
+    )
     city = city_of(loaded)
     closures = closures_of(loaded, city, close or [])
     store = user_store() if loaded.driver.cache else None
     client = ModelClient(model_settings(loaded), store=store, threads=threads, progress=progress_lines())
     with closing(client):
         planner = RoutePlanner(loaded, city, client, on_step=lambda step: say(f"{next(numbers)}. {step}"))
+        if navigator and not planner.directory.skills:
+            log.warning("The navigator has no skills to use in this city. `trafficsim skills` says more.")
         journey = travel(planner, sentence, closures, at, tell_of_closure)
 
     outcome, meter, tokens = journey.plans[-1].outcome, client.meter, client.meter.tokens
@@ -69,6 +72,8 @@ def navigate(
         say(f"{'Searched' if outcome.by_fallback else 'Understood'}: {outcome.constraints}")
     if journey.roads:
         say(f"{'Route' if outcome.roads else 'Driven'}: {planner.road_map.itinerary(journey.roads)}")
+    if journey.skills:
+        say(f"Skills taken: {', '.join(skill.name for skill in journey.skills)}")
     say(journey.summary(planner.road_map))
     if as_json:
         used = {"calls": meter.calls, "prompt_tokens": tokens.prompt, "completion_tokens": tokens.completion}
@@ -80,15 +85,3 @@ def navigate(
 
         draw_journey(planner.road_map, journey, picture)
         say(f"Picture: {picture}")
-
-
-def _picture(name: str | None) -> Path | None:
-    """Checked before the model is asked."""
-    if name is None:
-        return None
-    file = user_path(name)
-    if file.suffix.lower() not in PICTURES:
-        raise InputError(f"--draw {name}: the name should end in {', '.join(PICTURES[:-1])} or {PICTURES[-1]}.")
-    if not file.parent.is_dir():
-        raise InputError(f"--draw {name}: there is no folder {file.parent}.")
-    return file

@@ -4,11 +4,15 @@ import re
 import shlex
 import sys
 import tomllib
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from trafficsim._util.paths import user_path
 from trafficsim.errors import InputError, without_passwords
+
+PICTURES = (".png", ".svg", ".pdf")
 
 Scenario = Annotated[
     str,
@@ -31,7 +35,14 @@ Navigator = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="Who picks the routes: static (the default), live, random, llm or [sandbox:]FILE.py:FUNCTION.",
+        help="Who picks the routes: static (the default), live, learned, random, llm, "
+        "[sandbox:]FILE.py:FUNCTION or FILE.safetensors.",
+    ),
+]
+LearnedNavigator = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="Whose skills: learned or FILE.safetensors. By default the scenario's navigator."
     ),
 ]
 Signals = Annotated[
@@ -67,6 +78,25 @@ def parse_sweep(assignment: str) -> dict[str, list[Any]]:
     key, text = _split(assignment, "--sweep", "clock.delay_ticks=0,1,2")
     listed = _value(f"[{text}]")
     return {key: listed if isinstance(listed, list) else [_value(part.strip()) for part in text.split(",")]}
+
+
+def learned_navigator(name: str | None) -> dict[str, Any]:
+    """Returns the setting for a `--navigator` that must be one with skills."""
+    if name is not None and name.strip().lower() != "learned" and not name.lower().endswith(".safetensors"):
+        raise InputError(f"--navigator {name}: only learned and FILE.safetensors have skills.")
+    return given({"navigator.name": name})
+
+
+def picture_file(name: str | None) -> Path | None:
+    """Checks the name after `--draw`, before any slow work."""
+    if name is None:
+        return None
+    file = user_path(name)
+    if file.suffix.lower() not in PICTURES:
+        raise InputError(f"--draw {name}: the name should end in {', '.join(PICTURES[:-1])} or {PICTURES[-1]}.")
+    if not file.parent.is_dir():
+        raise InputError(f"--draw {name}: there is no folder {file.parent}.")
+    return file
 
 
 def command_line() -> str:

@@ -25,8 +25,8 @@ _OVERLOOKED = re.compile(r"(?:\b(?:avoid|avoiding|via) |\A(?=the \w+\Z))([^\n]+)
 
 
 class UnknownTool(InvalidCall):
-    def __init__(self, name: str) -> None:
-        super().__init__(f"There is no such tool. Reply with one of: {', '.join(wording.TOOLS)}.")
+    def __init__(self, name: str, tools: Sequence[str]) -> None:
+        super().__init__(f"There is no such tool. Reply with one of: {', '.join(tools)}.")
         self.name = name
 
 
@@ -41,10 +41,11 @@ class Caller:
         self._last, self._how = last, how
 
     def tool(self, stage: RouteStatus) -> str:
-        (response,) = self._put(self._client.choose, [wording.tool_question(stage, self._last)])
+        tools = wording.TOOLS_WITH_SKILLS if self._directory.skills else wording.TOOLS
+        (response,) = self._put(self._client.choose, [wording.tool_question(stage, self._last, tools)])
         if not response.value:
-            raise UnknownTool(_quoted(response))
-        return _likeliest(wording.TOOLS, response.value)
+            raise UnknownTool(_quoted(response), tools)
+        return _likeliest(tools, response.value)
 
     def place(self) -> Place:
         places = {place.name: place for place in map(self._directory.only_place, self._instruction.mentions)}

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trafficsim.agents.navigate.outcome import Outcome
+from trafficsim.agents.navigate.places import Place
 from trafficsim.agents.navigate.planner import RoutePlanner
 from trafficsim.agents.navigate.roads import RoadMap
 from trafficsim.engine.jit.codes import ALL_PLATES
@@ -29,6 +30,12 @@ class Journey(NamedTuple):
     roads: list[int]  # as driven
     closed: set[int]  # when any of the plans was made
 
+    @property
+    def skills(self) -> list[Place]:
+        """Those of its plans that were driven to their ends."""
+        planned = dict.fromkeys(skill for plan in self.plans for skill in plan.outcome.skills)
+        return [skill for skill in planned if skill.lies_on(self.roads)]
+
     def summary(self, road_map: RoadMap) -> str:
         """Returns the last plan's message, with the whole trip's totals if that plan covers only the rest."""
         last = self.plans[-1].outcome
@@ -43,6 +50,7 @@ class Journey(NamedTuple):
             "steps": [step._asdict() for plan in self.plans for step in plan.outcome.steps],
             "roads": self.roads,
             "junctions": road_map.junction_names(self.roads),
+            "skills": [skill.name for skill in self.skills],
             **(road_map.measure(self.roads)._asdict() if self.roads else {}),
             "plans": plans,
         }

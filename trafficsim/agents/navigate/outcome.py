@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from trafficsim.agents.navigate.constraints import Constraints
+from trafficsim.agents.navigate.places import Place
 from trafficsim.agents.navigate.roads import RouteTotals
 
 Status = Literal["found", "fallback", "unreachable", "question"]
@@ -30,6 +31,7 @@ class Outcome:
     junctions: tuple[str, ...] = ()  # along those roads
     measures: RouteTotals | None = None
     by_fallback: bool = False  # plain search decided, be it that there is a route or that there is none
+    skills: tuple[Place, ...] = ()  # those that were retrieved or asked for, and lie on the route
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -41,5 +43,6 @@ class Outcome:
             "steps": [step._asdict() for step in self.steps],
             "roads": list(self.roads),
             "junctions": list(self.junctions),
+            "skills": [skill.name for skill in self.skills],
             **(self.measures._asdict() if self.measures else dict.fromkeys(RouteTotals._fields)),
         }

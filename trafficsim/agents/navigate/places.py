@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from trafficsim.agents.navigate.roads import RoadMap
@@ -12,6 +12,8 @@ from trafficsim.scenarios.city.street_names import WORD, Key, StreetNames, key_o
 from trafficsim.scenarios.schema.scenario import Scenario
 
 _GRID_NAME = re.compile(r"x\d+y\d+")
+_JOINING_WORDS = {"from", "to", "via", "and", "through", "avoid", "avoiding"}
+SKILL_NAME_WORDS = range(2, 8)
 
 
 class UnclearInstruction(Exception):
@@ -20,9 +22,20 @@ class UnclearInstruction(Exception):
 
 class Place(NamedTuple):
     name: str
-    kind: Literal["junction", "zone", "landmark", "street"]
+    kind: Literal["junction", "zone", "landmark", "street", "skill"]
     junctions: frozenset[int]
     roads: frozenset[int] = frozenset()  # a street's. To cross a street is not to use it
+    path: tuple[int, ...] = ()  # a skill's roads, in order
+
+    def lies_on(self, route: Sequence[int]) -> bool:
+        """Whether a route has the whole of this skill."""
+        return any(tuple(route[first : first + len(self.path)]) == self.path for first in range(len(route)))
+
+
+class SkillPlace(NamedTuple):
+    number: int
+    score: float
+    place: Place
 
 
 class Mention(NamedTuple):
@@ -33,8 +46,8 @@ class Mention(NamedTuple):
 
 
 class Directory:
-    def __init__(self, scenario: Scenario, road_map: RoadMap) -> None:
-        self._map, self._city = road_map, road_map.city
+    def __init__(self, scenario: Scenario, road_map: RoadMap, skills: Sequence[SkillPlace] = ()) -> None:
+        self._map, self._city, self.skills = road_map, road_map.city, skills
         place_names = PlaceNames.of(self._city, scenario.zones)
         self.named = [*_areas(scenario, place_names), *self._streets(scenario, place_names)]  # all but the junctions
         self._index: dict[Key, list[Place]] = defaultdict(list)
@@ -47,6 +60,12 @@ class Directory:
         for place in self.named:  # "the station" may mean North Station, but "East Station" doesn't
             if place.kind == "landmark" and (short := key_of(place.name)[-1:]) not in full_names:
                 self._add(("the", *short), place)
+        own_names = set(self._index)  # a skill's never hides one of these
+        for skill in skills:
+            self.named.append(skill.place)
+            for key in {key_of(skill.place.name), key_of(f"skill {skill.number}")} - own_names:
+                if is_skill_name(key):
+                    self._add(key, skill.place)
         self._most_words = max(map(len, self._index))
 
     def junction(self, junction: int) -> Place:
@@ -96,6 +115,11 @@ class Directory:
             if own := [road for road in street.roads.tolist() if self._map.is_drivable[road]]:
                 junctions = frozenset(ends[road] for road in own for ends in (self._map.starts, self._map.ends))
                 yield Place(street.name, "street", junctions, frozenset(own))
+
+
+def is_skill_name(key: Key) -> bool:
+    """Whether a sentence can name a skill so. One word, or "A to B", would be found where no skill is meant."""
+    return len(key) in SKILL_NAME_WORDS and _JOINING_WORDS.isdisjoint(key)
 
 
 def _areas(scenario: Scenario, place_names: PlaceNames) -> Iterator[Place]:

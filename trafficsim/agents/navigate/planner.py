@@ -9,6 +9,7 @@ from trafficsim.agents.navigate.instruction import Instruction, instruction_of, 
 from trafficsim.agents.navigate.outcome import Outcome, Status, Step
 from trafficsim.agents.navigate.places import Directory, UnclearInstruction
 from trafficsim.agents.navigate.roads import RoadMap
+from trafficsim.agents.navigate.skills import skills_of
 from trafficsim.agents.navigate.tools import InvalidCall, Tools, counted
 from trafficsim.engine.network.graph import City
 from trafficsim.scenarios.schema.scenario import Scenario
@@ -21,7 +22,7 @@ CAVEAT = "so the instruction may not have been honoured"
 
 
 class RoutePlanner:
-    """Plans routes from sentences in one city."""
+    """Plans routes from sentences in one city, with any skills that the scenario's navigator has there."""
 
     def __init__(
         self,
@@ -34,7 +35,7 @@ class RoutePlanner:
         on_step: Callable[[Step], None] = lambda step: None,
     ) -> None:
         self.road_map = RoadMap(city)
-        self.directory = Directory(scenario, self.road_map)
+        self.directory = Directory(scenario, self.road_map, skills_of(scenario, self.road_map))
         self.waits = True  # if not, planning raises `AnswerPending` until every answer has come
         self._client, self._most_steps, self._patience_s, self._on_step = client, most_steps, patience_s, on_step
 
@@ -70,7 +71,8 @@ class RoutePlanner:
                 steps.append(self._step(instruction, tools, steps[-1] if steps else None))
                 self._on_step(steps[-1])
                 if tools.is_finished and tools.constraints:
-                    return self._outcome(sentence, tools.constraints, tools.roads, tools.now, steps)
+                    outcome = self._outcome(sentence, tools.constraints, tools.roads, tools.now, steps)
+                    return replace(outcome, skills=tools.skills_taken())
             why = f"The model didn't finish in {counted(len(steps), 'step')}"
         except UnclearInstruction as question:
             return Outcome(sentence, "question", str(question), None, tuple(steps))
@@ -87,10 +89,10 @@ class RoutePlanner:
         tool = ""
         try:
             tool = caller.tool(tools.stage)
-            if tool == "search":
+            if tool in ("search", "skills"):
                 # On the way, what was understood at the start still holds.
                 wanted = tools.constraints if tools.now.driven and tools.constraints else caller.constraints()
-                return Step(tool, str(wanted), tools.search(wanted))
+                return Step(tool, str(wanted), (tools.search if tool == "search" else tools.skills)(wanted))
             if tool == "neighbours":
                 place = caller.place()
                 return Step(tool, place.name, tools.neighbours(place))

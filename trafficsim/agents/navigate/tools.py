@@ -1,13 +1,14 @@
-"""The five tools, and the state that they share. A route stays here: the model only hears whether there is one."""
+"""The tools, and the state that they share. A route stays here: the model only hears whether there is one."""
 
 from collections import Counter
 from typing import Literal
 
 from trafficsim.agents.navigate.constraints import Constraints, TripState, best_route
-from trafficsim.agents.navigate.places import Directory, Place
+from trafficsim.agents.navigate.places import Directory, Place, SkillPlace
 from trafficsim.agents.navigate.roads import RoadMap
+from trafficsim.agents.navigate.skills import fitting_skills
 
-RouteStatus = Literal["new", "outdated", "found", "validated", "impossible"]
+RouteStatus = Literal["skills unread", "new", "outdated", "found", "validated", "impossible"]
 MOST_NEIGHBOURS = 6
 
 
@@ -25,7 +26,9 @@ class Tools:
         self._map, self._directory, self.now, self.constraints = road_map, directory, now, constraints
         self.stage: RouteStatus = "outdated" if constraints else "new"
         self.roads: tuple[int, ...] = ()
-        self.is_finished = False
+        self.is_finished, self.retrieved = False, list[SkillPlace]()
+        if directory.skills:
+            self.stage = "skills unread"
 
     def summary(self) -> str:
         kinds = Counter[str](place.kind for place in self._directory.named)
@@ -40,8 +43,15 @@ class Tools:
         more = f" and {len(beyond) - len(names)} more" if len(beyond) > len(names) else ""
         return f"Open roads lead to {', '.join(names) or 'nowhere'}{more}."
 
+    def skills(self, constraints: Constraints) -> str:
+        """Retrieves the skills that fit the trip, for the next search."""
+        self.constraints, self.stage, self.roads = constraints, "new", ()
+        self.retrieved = fitting_skills(self._map, self._directory.skills, constraints, self.now)
+        names = ", ".join(skill.place.name for skill in self.retrieved)
+        return f"Found {counted(len(self.retrieved), 'skill')}: {names}." if names else "No skill fits the trip."
+
     def search(self, constraints: Constraints) -> str:
-        self.constraints, self.roads = constraints, best_route(self._map, constraints, self.now)
+        self.constraints, self.roads = constraints, best_route(self._map, constraints, self.now, self.retrieved)
         self.stage = "found" if self.roads else "impossible"
         return "Found a route." if self.roads else "The goal is unreachable."
 
@@ -60,6 +70,12 @@ class Tools:
             raise InvalidCall("The route isn't validated." if self.roads else "There is no route to finish with.")
         self.is_finished = True
         return "Done."
+
+    def skills_taken(self) -> tuple[Place, ...]:
+        """Those that were retrieved or asked for and lie on the route, in driving order."""
+        offered = [*(skill.place for skill in self.retrieved), *(self.constraints.via if self.constraints else ())]
+        taken = [place for place in dict.fromkeys(offered) if place.path and place.lies_on(self.roads)]
+        return tuple(sorted(taken, key=lambda place: self.roads.index(place.path[0])))
 
 
 def counted(count: int, noun: str) -> str:

@@ -14,7 +14,9 @@ from trafficsim.agents.navigate.tools import RouteStatus
 from trafficsim.scheduler.messages import Question
 
 TOOLS = ("summary", "neighbours", "search", "validate", "finish")
+TOOLS_WITH_SKILLS = (*TOOLS, "skills")
 STAGES: dict[RouteStatus, str] = {
+    "skills unread": "The skills are not looked up yet.",
     "new": "There is no route yet.",
     "outdated": "The old route is blocked, so there is no route yet.",
     "found": "The route is not validated yet.",
@@ -59,6 +61,23 @@ State: There is no route yet. Tool: search
 State: The goal is unreachable. The search is finished. Tool: finish
 State: The old route is blocked, so there is no route yet. Tool: search
 """
+TOOLS_WITH_SKILLS_PREFIX = """You plan a car trip by calling tools. Reply with the next tool's name alone.
+summary: describes the map.
+neighbours: lists the junctions next to a place.
+skills: looks up the stretches that often go well and fit the trip.
+search: finds a route for the request.
+validate: checks the route that was found.
+finish: hands over a validated route, or reports that the goal is unreachable.
+
+State: The skills are not looked up yet. Tool: skills
+State: Found some skills. There is no route yet. Tool: search
+State: Found a route. The route is not validated yet. Tool: validate
+State: The route is valid. The route is validated. Tool: finish
+State: The skills are not looked up yet. Tool: skills
+State: No skill fits the trip. There is no route yet. Tool: search
+State: The goal is unreachable. The search is finished. Tool: finish
+State: The old route is blocked, so there is no route yet. Tool: search
+"""
 ROLE_PREFIX = _prefix("Directions to a driver, and what they mean.", _role_examples())
 OBJECTIVE_PREFIX = _prefix(
     "Directions to a driver, and what they say about the best route.",
@@ -73,9 +92,12 @@ KIND_PREFIX = _prefix(
 )
 
 
-def tool_question(stage: RouteStatus, last: Step | None) -> Question:
+def tool_question(stage: RouteStatus, last: Step | None, tools: tuple[str, ...] = TOOLS) -> Question:
     result = f"{last.result} " if last and last.is_valid else ""
-    return Question(TOOL_PREFIX, f"State: {result}{STAGES[stage]} Tool:", _options(TOOLS))
+    if last and last.tool == "skills" and result.startswith("Found"):  # their names are a file's words
+        result = "Found some skills. "
+    prefix = TOOL_PREFIX if tools == TOOLS else TOOLS_WITH_SKILLS_PREFIX
+    return Question(prefix, f"State: {result}{STAGES[stage]} Tool:", _options(tools))
 
 
 def place_question(names: Iterable[str]) -> Question:
