@@ -34,7 +34,7 @@ def compare(
             "--navigators",
             "--navigator",
             metavar="A,B",
-            help="Of live, random, llm and FILE.py:FUNCTION, to set against static.",
+            help="Of live, learned, random, llm, FILE.py:FUNCTION and FILE.safetensors, to set against static.",
         ),
     ] = None,
     signals: Annotated[

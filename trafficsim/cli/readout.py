@@ -19,6 +19,7 @@ _SOURCES = {
     "watchdog": "handed to the fallback",
     "fork": "changed by a fork",
 }
+_PROPOSERS = {"router": "the router alone", "skill": "a skill and the router", "model": "the model"}
 
 
 def print_summary(summary: dict[str, Any], folder: Path | None) -> None:
@@ -173,6 +174,13 @@ def _navigation(summary: dict[str, Any]) -> dict[str, str]:
                 f"{_share(ledger['navigator'] + ledger['cache'])} by the model, "
                 f"{_share(report['quickest_share'])} for the quickest"
             )
+        if learned := report.get("learned"):
+            checks, new_plans = learned["checks"], learned["new_plans"]
+            rows["Plans checked"] = (
+                f"{_counted(sum(checks.values()), checks)}; {learned['steps_searched']:,} steps searched"
+            )
+            proposers = ", ".join(f"{count:,} from {_PROPOSERS[name]}" for name, count in new_plans.items() if count)
+            rows["New plans"] = proposers or "none"
         if herding := report["herding"]:
             rows["Herding"] = (
                 "{share:.0%} of those that avoided a jam took its commonest way round; "

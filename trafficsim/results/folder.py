@@ -84,7 +84,7 @@ def write_scenario(folder: Path, scenario: Scenario, inputs: Iterable[InputFile]
     resolved = scenario.model_dump(exclude_none=True)
     anchor_paths(resolved, Path.cwd())
     for file in inputs:
-        if not file.is_code:
+        if not file.is_for_the_record:
             table_at(resolved, file.key)[file.key[-1]] = file.copy_name
         (folder / file.copy_name).write_bytes(file.content)
     write_whole(folder / SCENARIO_FILE, tomli_w.dumps(resolved))

@@ -27,9 +27,11 @@ from trafficsim.results.journal import Journal
 from trafficsim.results.trajectories import Trajectories
 from trafficsim.scenarios import loading
 from trafficsim.scenarios.assembly import Assembly
+from trafficsim.scenarios.schema.road_users import LEARNED
 from trafficsim.scenarios.schema.scenario import Scenario
 
 FORMAT = 1
+NAVIGATOR_COPY = f"navigator{loading.WEIGHTS_SUFFIX}"
 _COPY_NAMES = {"file": "map", "additional": "additional", "trips": "demand", "od": "od"}  # by their keys
 _COPY_NAMES |= {"places_file": "places", "plans_file": "given-plans", "fixed_trips": "fixed-trips", "counts": "counts"}
 # Those that take part in moving a vehicle or choosing its action.
@@ -63,11 +65,7 @@ class InputFile(NamedTuple):
     key: Place  # where the scenario names it
     copy_name: str
     content: bytes
-
-    @property
-    def is_code(self) -> bool:
-        """Whether it is code, whose copy is only for the record, so that a saved scenario doesn't point to it."""
-        return self.copy_name.endswith(".py.txt")
+    is_for_the_record: bool = False  # as code and shipped weights are. A saved scenario doesn't point to such a copy
 
 
 @dataclass
@@ -138,7 +136,13 @@ def read_inputs(scenario: Scenario, folder: Path | None = None) -> list[InputFil
         text = read_text(wording_path(scenario.llm.wording), "the wording")
         inputs.append(InputFile(("llm", "wording"), "wording.toml", text.encode()))
     for place, (path, copy_name) in driver_files(scenario).items():
-        inputs.append(InputFile(place, copy_name, read_bytes(folder / copy_name if folder else path, "the driver")))
+        content = read_bytes(folder / copy_name if folder else path, "the driver")
+        inputs.append(InputFile(place, copy_name, content, is_for_the_record=copy_name.endswith(".py.txt")))
+    if scenario.navigator.name == LEARNED:  # a later release may ship other skills under the same numbers
+        from trafficsim.policies.routes.learned.weights import SHIPPED_NAVIGATOR
+
+        content = read_bytes(SHIPPED_NAVIGATOR, "the weights")
+        inputs.append(InputFile(("navigator", "name"), NAVIGATOR_COPY, content, is_for_the_record=True))
     return inputs
 
 

@@ -74,7 +74,8 @@ def run(
 ) -> Result:
     """Run a bundled scenario or a TOML file to its end, as `trafficsim run` does.
 
-    `driver` is a name, FILE.py:FUNCTION or a function. `navigator` is static, live, random, llm, or a function.
+    `driver` is a name, FILE.py:FUNCTION or a function.
+    `navigator` is static, live, learned, random, llm, FILE.safetensors, FILE.py:FUNCTION or a function.
     `signals` is a signal controller: a name, FILE.py:FUNCTION, FILE.safetensors or a function.
     `style` sets driving styles: none, llm, random, FILE.py:FUNCTION or a function.
     `settings` overrides scenario keys, as in {"grid.lanes": 3}.

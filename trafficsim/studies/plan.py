@@ -19,6 +19,7 @@ from trafficsim.policies.drivers.dqn import SHIPPED_WEIGHTS
 from trafficsim.policies.drivers.prompter import Prompter
 from trafficsim.policies.drivers.selection import DQN, Drivers
 from trafficsim.policies.kinds import groups_by_model, needs_a_model
+from trafficsim.policies.routes.decision import RouteChoices
 from trafficsim.policies.signals.decision import SignalChoices
 from trafficsim.results.folder import SCENARIO_FILE
 from trafficsim.results.record import InputFile, named_drivers, package_versions, read_inputs
@@ -106,7 +107,7 @@ class StudyArm:
                 self.scenario.revision == FIRST_REVISION and last == "wording" and _FIRST_WORDINGS.get(holder[last])
             )
             holder[last] = as_released or _digest(file.content) + (
-                holder[last].rpartition(":")[2] if file.is_code else ""
+                holder[last].rpartition(":")[2] if file.is_for_the_record else ""
             )
         has_dqn = DQN in named_drivers(self.scenario).values()
         weights = has_dqn and _digest(read_bytes(SHIPPED_WEIGHTS, "the weights"))
@@ -270,7 +271,9 @@ class StudyPlan:
                 raise InputError("fresh_store can't be used with Redis, whose workers share their replies.")
         shared = scenario.model_dump_json(exclude={table.split(".")[0] for table in _FOR_DRIVERS})
         if shared not in self._checked_scenarios:
-            SignalChoices(Assembly.of(scenario)).load(None)
+            SignalChoices(assembly := Assembly.of(scenario)).load(None)
+            if learned := RouteChoices(assembly).learned:
+                learned.load()
             self._checked_scenarios.add(shared)
 
     def _check_corridors(self) -> None:

@@ -22,6 +22,7 @@ _ROUTES = {
     "static": "Each trip keeps the route that it was given, or the fastest on empty roads, and leaves it only to get "
     "round a closure.",
     "live": "Trips choose their routes by live travel times.",
+    "learned": "The learned navigator that comes with trafficsim scores each trip's route, and looks for a better one.",
 }
 
 

@@ -25,6 +25,7 @@ from trafficsim.policies.styles.decision import DrivingStyles
 from trafficsim.results.table_files import values
 from trafficsim.scenarios.demand.instructed import place_of
 from trafficsim.viewer.feed.observer import Moment
+from trafficsim.viewer.feed.plan_inspection import check_of
 from trafficsim.viewer.feed.reasons import Reasons
 from trafficsim.viewer.feed.run_source import RunSource
 
@@ -66,6 +67,7 @@ def inspect(source: RunSource, reasons: Reasons, moment: Moment, trip: int) -> d
         "route": route,
         "is_whole_route": bool(row is not None and network.lanes["junction"][last_lane] == row["destination"]),
         "consultation": None if row is None else consultation_of(source, row, moment.tick),
+        "check": None if row is None else check_of(source, row, network.lanes["road"][before["lane"]], moment.tick),
         "style": None if row is None or is_on_foot else style_of(source, row),
         "instruction": None if row is None else instruction_of(source, row, moment.tick),
         "day": day_of(source, trip, moment.tick),
@@ -187,8 +189,9 @@ def instruction_of(source: RunSource, trip: Record, tick: int) -> dict[str, Any]
 
 
 def consultation_of(source: RunSource, trip: Record, tick: int) -> dict[str, Any] | None:
-    """Returns a trip's latest consultation, if it has a navigator and has had one."""
-    if source.scenario.navigator.name == "static" or trip["consulted_tick"] == NOTHING:
+    """Returns a trip's latest consultation, if it has had one with a navigator that chooses among candidates."""
+    navigator = source.scenario.navigator
+    if navigator.name == "static" or navigator.is_learned or trip["consulted_tick"] == NOTHING:
         return None
     options = [_option(source, trip, facts, tick) for facts in trip["options"].tolist() if facts != NOTHING]
     is_settled = trip["chosen"] != NOTHING

@@ -1,22 +1,25 @@
 """What a feed can show: a run as it is made, or a finished one again."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from pydantic import BaseModel
 
 from trafficsim._input.secrets import secret_in
 from trafficsim._input.validation import Table
 from trafficsim._util.progress import Progress
-from trafficsim.errors import TrafficsimError
+from trafficsim.errors import InputError, TrafficsimError
 from trafficsim.policies.drivers.llm import LlmDriver
 from trafficsim.policies.drivers.prompter import Prompter
 from trafficsim.policies.drivers.reasons import reply_fields
 from trafficsim.policies.kinds import groups_by_model
+from trafficsim.policies.routes.decision import RouteChoices
 from trafficsim.results.folder import QUESTIONS_FILE, write_folder
 from trafficsim.results.folder_reader import read_lines
+from trafficsim.results.record import NAVIGATOR_COPY
 from trafficsim.results.summary import summarise
 from trafficsim.runtime.replay import Replay
 from trafficsim.runtime.run import Run
@@ -26,6 +29,9 @@ from trafficsim.scenarios.schema.scenario import Scenario
 from trafficsim.scheduler.client import ModelClient
 from trafficsim.scheduler.settings import ModelSettings, Redis, Server
 from trafficsim.scheduler.store import user_store
+
+if TYPE_CHECKING:
+    from trafficsim.policies.routes.learned.skills import Skill
 
 
 class SourceSpec(BaseModel):
@@ -61,6 +67,11 @@ class LiveSource:
         self.models = {group: number for number, llm in self.llms.items() for group in llm.groups}
         self.prompter = self.llms[0].prompter if self.models else None
         self.decisions, self.plans = run.decisions, run.record.journal.plans
+
+    @cached_property
+    def skills(self) -> "list[Skill]":
+        learned = cast(RouteChoices, self.decisions[RouteChoices.name]).learned
+        return learned.weights.skills_in(self.engine.city.network) if learned and learned.weights else []
 
     @property
     def is_over(self) -> bool:
@@ -123,6 +134,15 @@ class ReplaySource:
         self.models = {group: number for number, (groups, _) in enumerate(shares) for group in groups}
         self.prompter = Prompter(self.scenario, replay.journal.quotes) if self.models else None
         self._replies = {(line["model"], line["question"]): line for line in read_lines(replay.folder / QUESTIONS_FILE)}
+
+    @cached_property
+    def skills(self) -> "list[Skill]":
+        """From the folder's own copy of the navigator, which a replay can do without."""
+        from trafficsim.policies.routes.learned.weights import NavigatorWeights
+
+        with suppress(InputError):
+            return NavigatorWeights.load(self._replay.folder / NAVIGATOR_COPY).skills_in(self.engine.city.network)
+        return []
 
     @property
     def is_over(self) -> bool:

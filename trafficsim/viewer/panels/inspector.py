@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from pathlib import PurePath
 
 import pygame
 
@@ -12,6 +13,7 @@ from trafficsim.viewer.drawing.ui import Column
 from trafficsim.viewer.feed.wire import Message
 from trafficsim.viewer.panels.day_inspector import draw_day
 from trafficsim.viewer.panels.light_inspector import draw_light
+from trafficsim.viewer.panels.plan_inspector import PLANS, draw_check
 from trafficsim.viewer.panels.road_inspector import draw_road
 from trafficsim.viewer.search import RoadChoice
 
@@ -52,7 +54,6 @@ _OCCASIONS = {
     "jam": "on news of a jam ahead",
     "routine": "as a routine check",
 }
-_PLANS = {"keep": "Keep its route", "repair": "Repair it locally", "afresh": "Plan afresh"}
 _NOT_CHOSEN = {
     "late": "No answer came in time, so it kept its route.",
     "invalid": "No usable answer, so it kept its route.",
@@ -98,6 +99,10 @@ def _vehicle(column: Column, feed: FeedConnection, trip: int) -> None:
         column.paragraph(_ABSENCES.get(info["status"], "Its trip is over."))
     elif info:
         _current_state(column, info, has_long_names=bool(feed.scenario.map))
+        if check := info["check"]:
+            column.heading(f"Its navigator, {PurePath(feed.scenario.navigator.name).name}")
+            column.paragraph(f"Checked {check['s_ago']:,} s ago, {_OCCASIONS[check['occasion']]}.", ui.DETAIL)
+            draw_check(column, check)
         if info["day"]:
             draw_day(column, info["day"])
         if info["style"]:
@@ -230,7 +235,7 @@ def _consultation(column: Column, consultation: Message, navigator: str) -> None
         facts, rated, is_chosen = option["facts"], option["rated"], place == consultation["chosen"]
         rating = "" if not rated else "unreadable" if rated["source"] == "invalid" else f"rated {rated['rating']:.2f}"
         verdict = ", ".join(filter(None, ("chosen" * is_chosen, rating)))
-        column.pair(_PLANS[facts["plan"]], verdict, ui.STRONG if is_chosen else ui.FAINT)
+        column.pair(PLANS[facts["plan"]], verdict, ui.STRONG if is_chosen else ui.FAINT)
         column.paragraph(rated["question"] + rated["reply"] if rated else _in_brief(facts), ui.SMALL_CODE)
     if consultation["chosen"] is None:
         column.paragraph("It is waiting for the answer.", ui.FAINT)
