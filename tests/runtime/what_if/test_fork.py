@@ -180,6 +180,7 @@ def test_a_model_is_asked_only_with_leave_and_only_what_is_new(model, monkeypatc
     report = fork(folder, **change, permission=Permission(), out="asked")
     new = model.asked[len(known) :]
     assert report["model_calls"] == len(new) == summary_of("asked")["model"]["calls"] > 0 and not report["warnings"]
+    assert summary_of("asked")["model"]["cache_hit_rate"] is None
     assert not any("light is red." in each.text for each in new) and summary_of("asked")["ledger"]["late"] == 0
     questions = {json.loads(line)["question"] for line in Path("asked/questions.jsonl").read_text().splitlines()}
     assert questions & {each.text for each in new} and questions & {each.text for each in known}

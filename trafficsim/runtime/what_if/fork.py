@@ -26,6 +26,8 @@ from trafficsim.runtime.what_if.watching import WatchedReplay
 
 FINDING, FORKING = "Finding the trip", "Running the original and the fork"
 _AS_RECORDED = ("driver", "navigator", "style", "signal_controller")
+# These are over all of a model's decisions, and a fork's model has seen only the new questions.
+_UNKNOWN = ("rule_agreement", "example_matches", "exact_example_matches", "cache_hit_rate", "empty_store", "no_cache")
 
 
 @dataclass(frozen=True)
@@ -197,7 +199,7 @@ def _summary(original: WatchedReplay, fork: ForkedRun, report: dict[str, Any]) -
     summary, recorded = summarise(fork.record), original.recorded
     drove, costs = [recorded["model"], *recorded["other_models"]], [summary["model"], *summary["other_models"]]
     models = [
-        cost | {key: model.get(key) for key in ("name", "identity", "wording")}
+        cost | dict.fromkeys(_UNKNOWN) | {key: model.get(key) for key in ("name", "identity", "wording")}
         for model, cost in zip(drove, costs if fork.record.llms else costs * len(drove), strict=True)
     ]
     statuses: dict[int, str] = {}
