@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-c
 # Workers and their children would each compile every module anew, if the environment forbade writing byte-code.
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-fast lint bar dqn-bar navigation-bar study bench validate calls bench-queue bench-viewer bench-outputs bench-navigators bench-steering route-choice
+.PHONY: demo test test-fast lint bar dqn-bar tuning-bar navigation-bar study bench validate calls bench-queue bench-viewer bench-outputs bench-navigators bench-steering route-choice
 
 demo: .venv/.installed
 	$(BIN)/trafficsim run downtown
@@ -27,6 +27,10 @@ bar: .venv/.installed
 
 dqn-bar: .venv/.installed-train
 	$(BIN)/python benchmarks/dqn_bar.py
+
+tuning-bar: .venv/.installed-train
+	$(BIN)/python benchmarks/tuning.py guided
+	$(BIN)/python benchmarks/tuning.py neutral --maps $(MAPS)
 
 navigation-bar: .venv/.installed
 	$(BIN)/python benchmarks/navigation.py

@@ -17,6 +17,7 @@ from trafficsim.scenarios.schema.city import Map
 from trafficsim.scenarios.schema.scenario import Scenario
 from trafficsim.studies.schema import Study
 from trafficsim.training.hyperparameters import SignalTraining, Training
+from trafficsim.training.language.recipe import ModelTraining
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -51,6 +52,7 @@ TABLES = {
     "maps.md": lambda: key_rows(Map, "map."),
     "compare.md": lambda: key_rows(Study),
     "learning.md": lambda: key_rows(Training),
+    "tuning.md": lambda: key_rows(ModelTraining),
     "signals.md": lambda: [
         *key_rows(SignalTraining),
         *fact_rows(PHASE_FACTS),

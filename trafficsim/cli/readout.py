@@ -25,7 +25,7 @@ _PROPOSERS = {"router": "the router alone", "skill": "a skill and the router", "
 def print_summary(summary: dict[str, Any], folder: Path | None) -> None:
     screen, model = console(), summary["model"]
     is_model = model["name"] and summary["driver"] == "llm"
-    driver = f"{model['name']} ({model['wording']} wording)" if is_model else summary["driver"]
+    driver = f"{_model_name(model)} ({model['wording']} wording)" if is_model else summary["driver"]
     screen.print(escape_controls(f"\n{summary['scenario']}, seed {summary['seed']}, driven by {driver}"), style="bold")
     for warning in summary["warnings"]:
         screen.print(escape_controls(warning), style="yellow")
@@ -53,6 +53,10 @@ def describe_estimate(estimate: dict[str, Any]) -> str:
     if estimate["over_budget"]:
         lines.append(f"That is over the budget cost.{estimate['over_budget']}.")
     return escape_controls("\n".join(lines))
+
+
+def _model_name(model: dict[str, Any]) -> str:
+    return f"{model['name']}, taught by {teacher}" if (teacher := model.get("teacher")) else str(model["name"])
 
 
 def _use(model: dict[str, Any]) -> str:
@@ -97,7 +101,7 @@ def _figures(summary: dict[str, Any]) -> Table:
     rows |= _signals(summary) | _navigation(summary) | _residents(summary)
     if model["name"]:
         is_alone = summary["driver"] == "llm" and not summary["other_models"]
-        named = [f"{each['name']}: {_use(each)}" for each in (model, *summary["other_models"])]
+        named = [f"{_model_name(each)}: {_use(each)}" for each in (model, *summary["other_models"])]
         rows["Model"] = _use(model) if is_alone else "\n".join(named)
     if model["calls"]:
         latency = ", ".join(f"{name} {value_s:.2f} s" for name, value_s in model["latency_s"].items())

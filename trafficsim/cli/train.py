@@ -10,6 +10,7 @@ from trafficsim._util.paths import user_path
 from trafficsim._util.terminal import escape_controls, progress_display
 from trafficsim.cli import options
 from trafficsim.cli.run import INTERRUPTED
+from trafficsim.cli.train_model import train_model
 from trafficsim.errors import InputError, TrafficsimError, suggestion
 from trafficsim.maps.formats import short_name
 
@@ -18,16 +19,16 @@ if TYPE_CHECKING:
     from trafficsim.training.trainer import Trainer
 
 TRAIN_TABLE = "train."
-TASKS = ("driving", "signals")
+TASKS = ("driving", "signals", "model")
 Settings = dict[str, Any]
 
 
 def train(
     scenario: options.Scenario = "driving-school",
-    task: Annotated[str, typer.Option(metavar="NAME", help="What to learn: driving or signals.")] = "driving",
+    task: Annotated[str, typer.Option(metavar="NAME", help="What to learn: driving, signals or model.")] = "driving",
     seed: options.Seed = None,
     steps: Annotated[
-        int | None, typer.Option(metavar="N", help="Vehicle-ticks to learn from; for signals, steps of the search.")
+        int | None, typer.Option(metavar="N", help="Vehicle-ticks to learn from; for signals or a model, its steps.")
     ] = None,
     teacher: Annotated[
         str | None, typer.Option("--from", metavar="RUN_DIR", help="Start from this run's recorded answers.")
@@ -38,10 +39,17 @@ def train(
     reward_from_model: Annotated[
         bool, typer.Option("--reward-from-model", help="Shape the reward by llm.model's action probabilities.")
     ] = False,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The language model to tune, or that shapes the reward.")
+    ] = None,
+    taught_by: Annotated[
+        str | None,
+        typer.Option("--teacher", metavar="DRIVER_OR_MODEL", help="Whose answers it learns; by default rule."),
+    ] = None,
     settings: options.Settings = None,
     out: Annotated[str | None, typer.Option(metavar="DIR", help="By default a new folder in runs/.")] = None,
 ) -> None:
-    """Train a driver or a signal controller, and save its weights and learning curve."""
+    """Train a driver, a signal controller or a language model, and save its weights and learning curve."""
     from trafficsim.results.folder import claim_folder, release_folder, write_scenario
 
     if task not in TASKS:
@@ -52,6 +60,14 @@ def train(
         raise InputError("--reward-from-model is for driving.")
     given = options.parse_settings(settings) | options.given({"seed": seed, "train.steps": steps})
     recipe = {key: given.pop(key) for key in list(given) if key.startswith(TRAIN_TABLE)}
+    if task == "model":
+        if teacher or reward:
+            raise InputError("--from and --reward are for --task driving. A model learns from its --teacher.")
+        train_model(scenario, given, recipe, model=model, teacher=taught_by, out=out)
+        return
+    if taught_by or (model and not reward_from_model):
+        raise InputError("--model and --teacher are for --task model.")
+    given |= options.given({"llm.model": model})
     if task == "signals":
         trainer, file = _signal_trainer(scenario, given, recipe)
         kept, usage = "did best", f"Use with: trafficsim run {shlex.quote(scenario)} --driver rule --signals"

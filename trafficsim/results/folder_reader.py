@@ -48,6 +48,7 @@ class _SavedClock(_Saved):
 class _SavedModel(_Saved):
     name: str | None
     wording: str | None
+    teacher: str | None = None
     questions: int
     cache_hit_rate: float | None
 

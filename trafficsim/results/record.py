@@ -4,7 +4,7 @@ import platform
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -29,6 +29,7 @@ from trafficsim.scenarios import loading
 from trafficsim.scenarios.assembly import Assembly
 from trafficsim.scenarios.schema.road_users import LEARNED
 from trafficsim.scenarios.schema.scenario import Scenario
+from trafficsim.scenarios.tuned_models import Tuning
 
 FORMAT = 1
 NAVIGATOR_COPY = f"navigator{loading.WEIGHTS_SUFFIX}"
@@ -82,6 +83,7 @@ class RunRecord:
     trajectories: Trajectories | None = None
     count_stations: CountStations | None = None
     instructed_trips: Callable[[], list[dict[str, Any]]] = list
+    tunings: dict[str, Tuning] = field(default_factory=dict)  # by name, for each model that was tuned
     unanswered: int = 0
     missed_deadlines: int | None = None
     audit: dict[str, Any] | None = None

@@ -68,6 +68,7 @@ def summarise(record: RunRecord) -> dict[str, Any]:
         "packages": dict(package_versions()),
     }
     warnings = _map_warnings(record, summary) + _warnings(summary, scenario) + influence_warnings(record)
+    warnings += _tuning_warnings(record)
     return {"warnings": warnings + late_start_warnings(scenario, engine.tick) * (not summary["partial"]), **summary}
 
 
@@ -81,11 +82,12 @@ def another_drives_while_late(scenario: Scenario) -> bool:
 
 
 def _model(record: RunRecord, llm: LlmDriver | None) -> dict[str, Any]:
-    used = llm.uses(record.engine) if llm else []
+    used, tuning = (llm.uses(record.engine), record.tunings.get(llm.client.name)) if llm else ([], None)
     return {
         "name": llm and llm.client.name,
         "identity": llm and llm.client.terms.identity,
         "wording": llm and record.scenario.llm.wording,
+        "teacher": tuning and tuning.record.teacher,
         **_likeness(llm, used),
         **cost_report(record, llm, used),
     }
@@ -103,6 +105,14 @@ def _likeness(llm: LlmDriver | None, used: list[Use]) -> dict[str, float | None]
         for name, is_exact in (("example_matches", False), ("exact_example_matches", True)):
             counts[name] += use.decisions * llm.prompter.is_like_example(use.observation, with_memory=is_exact)
     return {name: count / decisions if decisions else None for name, count in counts.items()}
+
+
+def _tuning_warnings(record: RunRecord) -> list[str]:
+    return [
+        f"{name} was tuned to the wording.toml in its folder, but was asked in another wording."
+        for name, tuning in record.tunings.items()
+        if not tuning.has_own_wording
+    ]
 
 
 def _map_warnings(record: RunRecord, summary: dict[str, Any]) -> list[str]:

@@ -33,6 +33,7 @@ from trafficsim.runtime.loop import Loop, Pacer, decisions_of, manoeuvres_in, po
 from trafficsim.scenarios.assembly import Assembly, compile_engine
 from trafficsim.scenarios.groups import model_settings, with_model
 from trafficsim.scenarios.schema.scenario import Scenario
+from trafficsim.scenarios.tuned_models import read_tuning
 from trafficsim.scheduler.client import ModelClient
 from trafficsim.scheduler.faults import Unreachable
 from trafficsim.scheduler.messages import Model
@@ -104,6 +105,7 @@ class Run:
         self.record = record = RunRecord(
             self.name, scenario, self._inputs, engine, journal, self.decisions, llms, self.timing, assembly
         )
+        record.tunings = {each.name: tuning for each in models if (tuning := read_tuning(scenario, each.name))}
         is_traced = llms and llms[0].groups and scenario.review.trips
         self._tracer = Tracer(engine, scenario, llms[0].groups) if is_traced else None
         self._pacer = Pacer(engine, scenario.clock.speed, self._check_cancelled) if is_realtime and paced else None

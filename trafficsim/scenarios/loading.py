@@ -18,6 +18,7 @@ from trafficsim.revisions import REVISION, Corrections
 from trafficsim.scenarios.schema.city import WEEK_S
 from trafficsim.scenarios.schema.scenario import Scenario
 from trafficsim.scenarios.schema.spelling import tidied, tidied_setting
+from trafficsim.scenarios.tuned_models import add_own_settings
 
 BUNDLED = Path(__file__).with_name("bundled")
 WEIGHTS_SUFFIX = ".safetensors"
@@ -56,6 +57,7 @@ def load_scenario(
             _set(data, key, value)
         settings |= layer
     expand_map(data)
+    add_own_settings(data)
     return _validated(Scenario, data, settings, file.origin_of if file else lambda place: os.fspath(source))
 
 

@@ -127,6 +127,11 @@ class Comparison:
     def identities(self, arm: StudyArm) -> list[str]:
         return sorted({self.rows[trial]["model.identity"] for trial in self._trials[arm]} - {None})
 
+    def taught_by(self, arm: StudyArm) -> str:
+        """Words to follow the name of a driver that is a tuned model, and otherwise none."""
+        teachers = {self.rows[trial].get("model.teacher") for trial in self._trials[arm] if arm.is_model} - {None}
+        return f", taught by {' and '.join(sorted(map(str, teachers)))}" if teachers else ""
+
     def ranking(self) -> list[tuple[int | None, StudyArm]]:
         """Ranks by trips on time, trip time and speed. An arm with missing or mostly fallback runs has no rank."""
 

@@ -31,6 +31,7 @@ from trafficsim.scenarios.groups import LLM
 from trafficsim.scenarios.loading import flattened, load_scenario, table_at, value_at
 from trafficsim.scenarios.schema.city import PLAN, Event
 from trafficsim.scenarios.schema.scenario import Scenario
+from trafficsim.scenarios.tuned_models import read_tuning
 from trafficsim.scheduler.settings import Cost
 from trafficsim.studies.schema import CLOSE, CONTROLLER, NAVIGATOR, SCENARIO, Study, StudyDriver, Sweep
 
@@ -109,6 +110,8 @@ class StudyArm:
             holder[last] = as_released or _digest(file.content) + (
                 holder[last].rpartition(":")[2] if file.is_for_the_record else ""
             )
+        if tuning := read_tuning(self.scenario, self.scenario.llm.model):  # more rounds change it under the same name
+            settings["llm"]["model"] += _digest(tuning.record.model_dump_json().encode())
         has_dqn = DQN in named_drivers(self.scenario).values()
         weights = has_dqn and _digest(read_bytes(SHIPPED_WEIGHTS, "the weights"))
         version = package_versions()["trafficsim"]

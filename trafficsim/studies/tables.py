@@ -156,4 +156,5 @@ def _differences(comparison: Comparison, arm: StudyArm, reference: StudyArm, sho
 
 def _name(comparison: Comparison, arm: StudyArm) -> str:
     runs, seeds = comparison.runs(arm), len(comparison.plan.study.seeds)
-    return arm.driver if runs == seeds else f"{arm.driver} ({runs} of {seeds} seeds)"
+    name = arm.driver + comparison.taught_by(arm)
+    return name if runs == seeds else f"{name} ({runs} of {seeds} seeds)"

@@ -157,6 +157,6 @@ def _drivers(comparison: Comparison) -> TextTable:
         driver, llm = arm.scenario.driver, arm.scenario.llm
         examples = "all" if llm.examples is None else llm.examples
         asking = f"{llm.wording} wording, {examples} examples, memory {driver.memory}, temperature {llm.temperature:g}"
-        identity = ", ".join(comparison.identities(arm)) or driver.name
+        identity = (", ".join(comparison.identities(arm)) or driver.name) + comparison.taught_by(arm)
         rows.append([name, identity, asking if arm.is_model else "", driver.fallback])
     return TextTable("The drivers", ["Name", "What drove", "How it was asked", "Fallback"], rows, 4)
