@@ -21,6 +21,7 @@ from trafficsim.policies.routes.learned.skills import Skill
 MOST_DRAWN = 40
 LONGEST_LABEL = 40
 GAP_SHARE = 0.011  # of the picture's width, between skills on one road
+ABREAST_SHARE = 0.4  # of a usual road's length, which they take up at most, so that each stays by its own street
 
 
 def draw_skills(road_map: RoadMap, skills: Sequence[Skill], title: str, file: Path) -> None:
@@ -28,10 +29,11 @@ def draw_skills(road_map: RoadMap, skills: Sequence[Skill], title: str, file: Pa
     drawn, colours = skills[:MOST_DRAWN], cycle(colour for colour in DISTINCT if colour != YELLOW)
     lines_m = [np.concatenate([road_line_m(road_map, road) for road in skill.roads]) for skill in drawn]
     shown_m = np.concatenate(lines_m) if road_map.city.map_details else road_map.places_m
-    gap_m = GAP_SHARE * max(np.ptp(shown_m.real), np.ptp(shown_m.imag))
+    places, road_m = _places_abreast(drawn), np.median(road_map.lengths_mm) / 1000
+    gap_m = min(GAP_SHARE * max(np.ptp(shown_m.real), np.ptp(shown_m.imag)), ABREAST_SHARE * road_m / (max(places) + 1))
     with new_figure(size_in=(10.5, 7.5)) as (figure, (axes,)):
         draw_streets(axes, road_map)
-        for skill, line_m, place, colour in zip(drawn, lines_m, _places_abreast(drawn), colours, strict=False):
+        for skill, line_m, place, colour in zip(drawn, lines_m, places, colours, strict=False):
             points_m = _to_the_right(line_m, (place + 0.7) * gap_m)
             name = textwrap.shorten(escape_controls(skill.name or "unnamed"), LONGEST_LABEL, placeholder="…")
             axes.plot(points_m.real, points_m.imag, color=colour, linewidth=2, label=f"{skill.number}  {name}")
@@ -45,7 +47,7 @@ def draw_skills(road_map: RoadMap, skills: Sequence[Skill], title: str, file: Pa
         axes.set_title(escape_controls(title) + f"; the best {MOST_DRAWN} are drawn" * (len(skills) > MOST_DRAWN))
         figure.legend(loc="outside right upper", fontsize=8)
         with writing(file):
-            figure.savefig(file, dpi=110)
+            figure.savefig(file, dpi=110, bbox_inches="tight")
 
 
 def _places_abreast(skills: Sequence[Skill]) -> list[int]:

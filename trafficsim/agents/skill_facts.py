@@ -41,6 +41,7 @@ class SkillFacts(NamedTuple):
     start_area: str  # a landmark or a zone, or nothing
     end_area: str
     passed: list[str]  # the others on the way
+    is_in_one_area: bool
 
 
 def way_of(legs: Sequence[Leg]) -> str:
@@ -58,7 +59,8 @@ class SkillDescriber:
         passed = [area for area in dict.fromkeys(between) if area not in ("", start_area, end_area)]
         ends = self._junction(junctions[0]), self._junction(junctions[-1])
         length_m = self.road_map.measure(skill.roads).length_m
-        return SkillFacts(self._legs(skill.roads), length_m, *ends, start_area, end_area, passed)
+        is_in_one_area = {start_area, *between} == {end_area}
+        return SkillFacts(self._legs(skill.roads), length_m, *ends, start_area, end_area, passed, is_in_one_area)
 
     def _legs(self, roads: Sequence[int]) -> list[Leg]:
         groups = [("", [roads[0]])]

@@ -116,7 +116,7 @@ def description_facts(skill: Skill, facts: SkillFacts) -> str:
 
 def _areas(facts: SkillFacts) -> list[str]:
     start, end, passed = facts.start_area, facts.end_area, " and ".join(facts.passed[:2])
-    areas = {"Stays in": end} if start == end and not passed else {"Leaves": start, "Passes": passed, "Ends in": end}
+    areas = {"Stays in": end} if facts.is_in_one_area else {"Leaves": start, "Passes": passed, "Ends in": end}
     return [f"{verb} {area}" for verb, area in areas.items() if area]
 
 

@@ -2,10 +2,10 @@
 
 import json
 import shlex
+import textwrap
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.padding import Padding
 
 from trafficsim._util.terminal import console, escape_controls
 from trafficsim.cli import options
@@ -44,7 +44,9 @@ def skills(
     if picture and own:
         from trafficsim.agents.skill_drawing import draw_skills
 
-        draw_skills(describer.road_map, own, f"{credit}\n{heading}".strip(), picture)
+        draw_skills(
+            describer.road_map, own, f"Skills for {short_name(scenario)}" + f" ({credit})" * bool(credit), picture
+        )
     listed = [_about(skill, describer) for skill in own]
     if as_json:
         print(
@@ -55,7 +57,8 @@ def skills(
     for each in listed:
         _print_skill(each)
     if not own:
-        _say(f"Skills belong to one city's roads. It has some for {', '.join(others) or 'no other city'}.")
+        cities = ", ".join(others)
+        _say(f"Skills belong to one city's roads. It has {f'some for {cities}' if cities else 'none for any other'}.")
         line = ["trafficsim", "train", scenario, "--task", "navigator", *(f"--set={each}" for each in settings or [])]
         console().print(escape_controls(f"To learn some: {shlex.join(line)}"), soft_wrap=True)
     elif last_lines := [line for line in (credit, picture and f"Picture: {picture}") if line]:
@@ -94,4 +97,8 @@ def _print_skill(skill: dict[str, Any]) -> None:
 
 def _say(text: str, indent: int = 0, style: str = "") -> None:
     """As one paragraph, so that a file's words can't pass for other lines."""
-    console().print(Padding(escape_controls(" ".join(text.split())), (0, 0, 0, indent), expand=False), style=style)
+    screen = console()
+    lines = textwrap.fill(
+        escape_controls(" ".join(text.split())), max(screen.width - indent, 20), break_on_hyphens=False
+    )
+    screen.print(textwrap.indent(lines, " " * indent), style=style, soft_wrap=True)

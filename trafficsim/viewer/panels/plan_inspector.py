@@ -18,7 +18,11 @@ def draw_check(column: Column, check: Message) -> None:
     if not check["steps"]:
         column.paragraph("It had no plan to score.", ui.FAINT)
         return
-    column.pair("Its last three scores", " → ".join(f"{score:.0%}" for score in check["last_scores"]))
+    scores = [f"{score:.0%}" for score in check["last_scores"]]
+    if check["occasion"] == "departure":  # there was no check before
+        column.pair("Its first plan's score", scores[-1])
+    else:
+        column.pair("Its last three scores", " → ".join(scores))
     _choice(column, check)
     column.pair("Steps searched", f"{check['searched']:,}")
     column.paragraph(_result(check), ui.WARNING if check["was_too_late"] else ui.DETAIL)
