@@ -35,6 +35,12 @@ NAMING = [
     "drive from {start} to {goal}, using {skill}",
     "follow {skill} on the way from {start} to {goal}",
     "from {start} to {goal}, I'd like to go along the {skill}",
+    "take me from {start} to {goal} through {skill}",
+    "{start} to {goal}, use {skill}",
+    "we start at {start} and need to get to {goal}, passing along {skill}",
+    "get to {goal} from {start}, and be sure to take {skill}",
+    "route me from {start} to {goal} over the {skill}",
+    "from {start} to {goal}; my usual way is the {skill}",
 ]
 
 
@@ -130,7 +136,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["names", "use"])
     parser.add_argument("scenario", nargs="?", default="rush-hour")
-    parser.add_argument("--count", type=int, default=18, help="of skills to name, or of trips")
+    parser.add_argument("--count", type=int, default=24, help="of skills to name, or of trips")
     parser.add_argument("--seed", type=int, default=2, help="the prompts were tuned on seed 1")
     parser.add_argument("--navigator", default="learned")
     parser.add_argument("--model")

@@ -70,11 +70,11 @@ validate: checks the route that was found.
 finish: hands over a validated route, or reports that the goal is unreachable.
 
 State: The skills are not looked up yet. Tool: skills
-State: Found some skills. There is no route yet. Tool: search
+State: There is no route yet. Tool: search
 State: Found a route. The route is not validated yet. Tool: validate
 State: The route is valid. The route is validated. Tool: finish
 State: The skills are not looked up yet. Tool: skills
-State: No skill fits the trip. There is no route yet. Tool: search
+State: There is no route yet. Tool: search
 State: The goal is unreachable. The search is finished. Tool: finish
 State: The old route is blocked, so there is no route yet. Tool: search
 """
@@ -93,9 +93,8 @@ KIND_PREFIX = _prefix(
 
 
 def tool_question(stage: RouteStatus, last: Step | None, tools: tuple[str, ...] = TOOLS) -> Question:
-    result = f"{last.result} " if last and last.is_valid else ""
-    if last and last.tool == "skills" and result.startswith("Found"):  # their names are a file's words
-        result = "Found some skills. "
+    # Skills' names are a file's words, and a small model that hears of skills looks them up again and again.
+    result = f"{last.result} " if last and last.is_valid and last.tool != "skills" else ""
     prefix = TOOL_PREFIX if tools == TOOLS else TOOLS_WITH_SKILLS_PREFIX
     return Question(prefix, f"State: {result}{STAGES[stage]} Tool:", _options(tools))
 
