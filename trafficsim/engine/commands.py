@@ -9,6 +9,7 @@ import sys
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -148,7 +149,7 @@ class RatePhases(PlainCommand):
 
     @classmethod
     def of(cls, ratings: Array, fallbacks: int = 0) -> "RatePhases":
-        return cls(_packed(ratings.astype("<f8").tobytes()), fallbacks)
+        return cls(base64.b64encode(zlib.compress(ratings.astype("<f8").tobytes(), 1)).decode(), fallbacks)
 
     def apply(self, engine: Engine) -> None:
         size = engine.phase_ratings.nbytes
@@ -228,12 +229,19 @@ class HandChecks(PlainCommand):
 
     @classmethod
     def of(cls, content: bytes) -> "HandChecks":
-        return cls(_packed(content))
+        packer = zlib.compressobj(1, memLevel=5, strategy=zlib.Z_RLE)  # little in them repeats, but for zeros
+        command = cls(base64.b64encode(packer.compress(content) + packer.flush()).decode())
+        vars(command)["content"] = content  # which spares the run that made them the unpacking
+        return command
+
+    @cached_property
+    def content(self) -> bytes:
+        return _unpacked(self.checks, MOST_CHECK_BYTES)
 
     def apply(self, engine: Engine) -> None:
-        if not (engine.rerouter and (content := _unpacked(self.checks, MOST_CHECK_BYTES))):
+        if not (engine.rerouter and self.content):
             raise InputError("It has checks that aren't for its scenario's navigator.")
-        engine.rerouter.checks.append(content)
+        engine.rerouter.checks.append(self.content)
 
 
 @dataclass(frozen=True)
@@ -252,8 +260,8 @@ class ChooseRoutes(Command):
         listed, picks, trips = self.listed, self.picks, engine.trip_rows
         is_there = np.ones(len(listed), bool) if engine.tick == self.found_tick else find_again(engine, listed)
         changing, is_stale = np.flatnonzero((picks > 0) & is_there), picks > 0
-        chosen = self.found[changing, picks[changing]]
-        is_stale[changing[engine.rerouter.take(engine.traffic, engine.routes(), listed[changing], chosen)]] = False
+        chosen = self.found.take(changing * self.found.shape[1] + picks[changing])  # indexing records is far slower
+        is_stale[changing[engine.rerouter.take(engine.traffic, engine.routes(), listed.take(changing), chosen)]] = False
         picks, sources = np.where(is_stale, 0, picks), np.where(is_stale, Source.LATE.value, self.sources)
         rows = listed["row"][is_there]
         trips["chosen"][rows], trips["chosen_by"][rows] = picks[is_there], sources[is_there]
@@ -295,10 +303,6 @@ class GiveOrders(Command):
 
     def apply(self, engine: Engine) -> None:
         engine.traffic.orders.put(self.slots, self.choices.take(self.which))
-
-
-def _packed(content: bytes) -> str:
-    return base64.b64encode(zlib.compress(content, 1)).decode()
 
 
 def _unpacked(text: str, most_bytes: int) -> bytes:

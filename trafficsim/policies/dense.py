@@ -15,7 +15,7 @@ from trafficsim.errors import InputError
 
 Layer = tuple[Array, Array]  # weights as (outputs, inputs), and biases
 Loaded = TypeVar("Loaded")
-_NOTE_KEY = "trafficsim"
+NOTE_KEY = "trafficsim"
 
 
 def outputs(layers: list[Layer], inputs: Array) -> Array:
@@ -32,7 +32,13 @@ def to_bytes(layers: list[Layer], note: dict[str, Any]) -> bytes:
         for depth, layer in enumerate(layers)
         for part, array in zip(("weight", "bias"), layer, strict=True)
     }
-    return save(tensors, {_NOTE_KEY: json.dumps(note)})
+    return save(tensors, {NOTE_KEY: json.dumps(note)})
+
+
+def note_of(content: bytes) -> Any:
+    """What trafficsim wrote into a safetensors file beside its numbers."""
+    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+    return json.loads(header["__metadata__"][NOTE_KEY])
 
 
 def load_weights(path: Path, task: str, newest: int, build: Callable[[list[Layer], dict[str, Any]], Loaded]) -> Loaded:
@@ -40,8 +46,7 @@ def load_weights(path: Path, task: str, newest: int, build: Callable[[list[Layer
     content = read_bytes(path, "the weights")
     try:
         tensors = load(content)
-        header = json.loads(content[8:][: int.from_bytes(content[:8], "little")])
-        note = json.loads(header["__metadata__"][_NOTE_KEY])
+        note = note_of(content)
         if (its_task := note["task"] if "task" in note else "driving") != task:  # noqa: SIM401, as it may be no table
             raise ValueError(f"they were trained for {its_task}, not {task}.")
         if note["format"] > newest:

@@ -40,7 +40,7 @@ class Episodes:
                 key = "driver.others" if is_learner else group.key
                 raise InputError(f"In an environment, {key} must answer from the situation alone.")
             self._drivers.append(driver)
-        self.assembly = self._latest = Assembly.of(scenario)
+        self.assembly = self.latest = Assembly.of(scenario)
         self._engine: Engine | None = None  # the last episode's
 
     @classmethod
@@ -49,14 +49,14 @@ class Episodes:
         return cls(load_scenario(scenario, {"driver.name": "rule"}, *(each or {} for each in settings)))
 
     def start(self, seed: int, options: EngineOptions | None = None) -> tuple[Loop, Scenario]:
-        if self._latest.scenario.seed != seed % SEEDS:
-            self._latest = self.assembly.with_seed(seed % SEEDS)
+        if self.latest.scenario.seed != seed % SEEDS:
+            self.latest = self.assembly.with_seed(seed % SEEDS)
         options = options or EngineOptions(memory=any(each.reads_memory for each in (*self._drivers, self._fallback)))
-        loop = Loop.of_functions(self._latest, self._drivers, self._fallback, options)
+        loop = Loop.of_functions(self.latest, self._drivers, self._fallback, options)
         if self._engine and self._engine.is_between_ticks:  # which spares a stop at each situation met before
             loop.engine.inherit_answers(self._engine)
         self._engine = loop.engine
-        return loop, self._latest.scenario
+        return loop, self.latest.scenario
 
 
 def next_seed(rng: np.random.Generator) -> int:

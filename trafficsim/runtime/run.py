@@ -195,8 +195,12 @@ class Run:
 
         def compile_() -> None:
             with self.timing.add("compile_s"):
-                is_logged = bool(self.scenario.output.intervals_s)
-                compile_engine(self._report, with_navigation=bool(self._assembly.navigator), with_log=is_logged)
+                compile_engine(
+                    self._report,
+                    with_navigation=bool(self._assembly.navigator),
+                    with_log=bool(self.scenario.output.intervals_s),
+                    with_planner=self.scenario.navigator.is_learned,
+                )
 
         if not shares:
             compile_()

@@ -196,14 +196,21 @@ def _township(scenario: Scenario, city: City) -> "Township | None":
     return load_township(scenario, city)
 
 
-def compile_engine(progress: Progress = silent, *, with_navigation: bool = False, with_log: bool = False) -> None:
+def compile_engine(
+    progress: Progress = silent, *, with_navigation: bool = False, with_log: bool = False, with_planner: bool = False
+) -> None:
     """Compile every kernel, or load it from the cache, so that no run's timing includes that."""
     with reporting_compiles(progress):
-        _compile("live" if with_navigation else "static", with_log)
+        _compile("live" if with_navigation else "static", with_log, with_planner)
 
 
 @cache
-def _compile(navigator: str, with_log: bool) -> None:
+def _compile(navigator: str, with_log: bool, with_planner: bool) -> None:
     least = {"grid": {"size": [1, 2]}, "demand": {"initial_vehicles": 1}, "navigator": {"name": navigator}}
-    Assembly.of(Scenario.model_validate(least | {"output": {"intervals_s": 600 * with_log}})).engine()
+    engine = Assembly.of(Scenario.model_validate(least | {"output": {"intervals_s": 600 * with_log}})).engine()
     grown(new_table(2))
+    if with_planner:
+        from trafficsim.engine.routing.learned.planner import compile_planner
+
+        assert engine.rerouter
+        compile_planner(engine.city.network, engine.traffic, engine.routes(), engine.rerouter)

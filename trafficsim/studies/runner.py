@@ -193,5 +193,6 @@ def _local_pool(trials: list[Trial], jobs: int | None, cores: int, progress: Pro
     scenarios = [with_model(arm.scenario, model) for arm in arms for model in groups_by_model(arm.scenario)]
     for scenario in {each.llm.model: each for each in scenarios if not is_served(each)}.values():
         open_model(scenario.llm, scenario.server, None, progress).close()
-    compile_engine(progress, with_navigation=any(arm.scenario.navigator.name != "static" for arm in arms))
+    navigators = [arm.scenario.navigator for arm in arms if arm.scenario.navigator.name != "static"]
+    compile_engine(progress, with_navigation=bool(navigators), with_planner=any(each.is_learned for each in navigators))
     return LocalPool(min(jobs or cores, len(trials)), cores)

@@ -44,7 +44,9 @@ class _Costs(NamedTuple):
 class LiveTimes:
     """Holds the roads' delays, and a router that goes by them."""
 
-    def __init__(self, network: Network, router: Router) -> None:
+    def __init__(self, network: Network, router: Router, *, searches_often: bool = True) -> None:
+        """If it seldom searches, the router keeps the bounds of empty roads, which still hold."""
+        self._searches_often = searches_often
         self._network, self._landmarks = network, Landmarks(network, router.links)
         self.router = router._replace(
             links=router.links.copy(),
@@ -71,7 +73,8 @@ class LiveTimes:
         busy_s.sort()
         usual_s = float(busy_s[(len(busy_s) - 1) // 2] + busy_s[len(busy_s) // 2]) / 2 if len(busy_s) else 0.0
         _price_roads(self._network.roads, traffic.lanes, traffic.bodies, self.lanes, usual_s, self._costs)
-        self._landmarks.fill(self.router.links, self.router.marks)
+        if self._searches_often:
+            self._landmarks.fill(self.router.links, self.router.marks)
 
 
 @unchecked_entry_point

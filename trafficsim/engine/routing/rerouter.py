@@ -35,7 +35,8 @@ class Rerouter:
         self._network, self._settings, self.refreshed_tick = network, settings, 0
         self.picks = deque[Array]()  # a user's function's, for the batches of this round
         self.checks = deque[bytes]()  # and a learned navigator's checks, with its new routes
-        self.times = times = LiveTimes(network, routes.router)
+        searches_often = settings.navigator != NavigatorKind.LEARNED or settings.routes_map_trips_first
+        self.times = times = LiveTimes(network, routes.router, searches_often=searches_often)
         width = 2 if settings.navigator <= NavigatorKind.LIVE else settings.candidates
         trails = np.zeros((width, len(times.router.trail)), np.int32)
         marks, self.notices = np.zeros(len(times.delays_s), np.uint8), np.zeros(len(times.delays_s), np.int64)

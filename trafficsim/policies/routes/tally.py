@@ -28,7 +28,10 @@ class RouteTally:
         self.occasions += np.bincount(listed["occasion"], minlength=len(Occasion))
 
     def count_choices(self, listed: Records, found: Records, picks: Array, sources: Array) -> None:
-        chosen, is_there = found[np.arange(len(found)), picks], np.arange(found.shape[1]) < listed["count"][:, None]
+        chosen, is_there = (
+            found.take(np.arange(len(found)) * found.shape[1] + picks),
+            np.arange(found.shape[1]) < listed["count"][:, None],
+        )
         np.add.at(self.plans, ((listed["occasion"] != Occasion.DEPARTURE).astype(int), chosen["plan"]), 1)
         self.sources += np.bincount(sources, minlength=len(Source))
         least_s = np.where(is_there, found["time_s"], np.inf).min(axis=1)

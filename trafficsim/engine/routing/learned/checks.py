@@ -13,7 +13,8 @@ from trafficsim.engine.routing.rerouting import TOO_LATE_M
 from trafficsim.engine.routing.search import MARKS
 from trafficsim.engine.state import EXIT_BITS, ONCE_MORE, Routes, Traffic
 
-LEAST_SAVING_S = 2.0  # of many plans, the one that looks best is a little overrated
+# Of many plans, the one that looks best is a little overrated, and the more so the longer they are.
+LEAST_SAVING_S, LEAST_SAVING_SHARE = 1.0, 0.025
 REPAIRED_STEPS = 4  # a repair rejoins after at least these, and two beyond the worst step
 REPAIR_BELOW, AFRESH_BELOW = 50, 25  # the thresholds on the score that can stand in for the policy
 ACTIONS = len(RoutePlan)
@@ -191,7 +192,7 @@ def _better(planning: Planning, routes: Routes, check: Record, best: int, other:
     if best != OWN and _cost_s(planning.scored[other]) >= _cost_s(planning.scored[best]):
         return best
     check.saving_ds = round(10 * min(max(saving_s, 0.0), 3000.0))
-    return other if saving_s >= LEAST_SAVING_S else best
+    return other if saving_s >= LEAST_SAVING_S + LEAST_SAVING_SHARE * planning.scored[OWN].time_s else best
 
 
 @kernel

@@ -52,8 +52,8 @@ CHECK_FACTS = {
     "is_departure": 1,
     "is_incident": 1,
     "is_jam": 1,
-    "left_s": 400,
-    "steps_left": 20,
+    "left_s": 600,
+    "steps_left": 30,
     "turns_left": 6,
     "worst_delay_s": 150,  # of any one step
     "over_least_s": 100,  # its plan's time, over a lower bound on any plan's

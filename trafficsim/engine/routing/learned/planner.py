@@ -103,6 +103,12 @@ class LearnedPlanner:
             self.planning = planning._replace(last_scores=roomier)
 
 
+def compile_planner(network: Network, traffic: Traffic, routes: Routes, rerouter: Rerouter) -> None:
+    row, table = np.zeros(1, np.float32), np.zeros((2, 2), np.float32)
+    blank, skills = Dense(row, table, row, table, row), (np.zeros(0, layouts.SKILL), np.zeros(1, np.int32))
+    LearnedPlanner(network, traffic, routes, rerouter, (blank, blank), np.zeros(1, layouts.TUNING), skills)
+
+
 def _no_scores(count: int) -> Records:
     scores = np.zeros(count, layouts.LAST_SCORES)
     scores["trip"] = NOTHING

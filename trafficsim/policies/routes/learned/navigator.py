@@ -56,12 +56,12 @@ class LearnedNavigator:
             found = self.planner.check(engine.traffic, engine.routes(), listed, proposed, notes=bool(self.on_check))
             give(HandChecks.of(b"".join(each.tobytes() for each in found)))
         checks, new_routes = self._handed(len(listed))
-        self._remember(checked := CheckedPlans(engine.tick, listed.copy(), checks))
+        self._remember(checked := CheckedPlans(engine.tick, listed.take(np.arange(len(listed))), checks))
         if self.on_check and self.planner:
             self.on_check(checked, self.planner)
         if len(new_routes):
             is_changed = checks["proposer"] != Proposer.NOBODY.value
-            self._change_routes(listed[is_changed], checks[is_changed], new_routes)
+            self._change_routes(listed.compress(is_changed), checks.compress(is_changed), new_routes)
 
     def latest_check(self, trip: int, tick: int) -> tuple[int, Records, Records] | None:
         """The tick, the consultation and the `CHECK` of a trip's last check up to this tick, if that was lately."""
@@ -100,7 +100,7 @@ class LearnedNavigator:
         self._searched += int(checked.checks["searched"].sum())
 
     def _change_routes(self, listed: Records, checks: Records, new_routes: Records) -> None:
-        """Each has two candidates, its own and the new one, and their times differ by what the critic expects to save."""
+        """Each has two candidates, its own and the new one, whose times differ by the saving that is expected."""
         found, listed["count"] = np.zeros((len(listed), 2), CANDIDATE), 2
         own, new = found.T
         for name in _CARRIED:
