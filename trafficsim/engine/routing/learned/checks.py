@@ -46,7 +46,7 @@ def check_plans(
         check.action, best = _choose_action(planning, asking, check), OWN
         if check.action != RoutePlan.KEEP:
             rejoin = _rejoining_step(network, routes, planning, trip, check.action == RoutePlan.REPAIR)
-            if search_plan(network, routes, planning, trip, rejoin):
+            if search_plan(network, routes, planning, trip, rejoin) and not _is_own(planning, SEARCHED):
                 best = _better(planning, routes, check, best, SEARCHED)
         if len(proposed) and _trace_proposal(network, routes, planning, trip, proposed[index]):
             best = _better(planning, routes, check, best, PROPOSED)
@@ -183,6 +183,14 @@ def _trace_proposal(network: Network, routes: Routes, planning: Planning, trip: 
     planning.scored[PROPOSED].skill = NOTHING
     planning.asker[0].searched += count
     return bool(count and network.roads[road].end == trip.destination)
+
+
+@kernel
+def _is_own(planning: Planning, other: int) -> bool:
+    is_same = planning.scored[other].count == planning.scored[OWN].count
+    for index in range(is_same * planning.scored[OWN].count):
+        is_same &= planning.plans[other, index] == planning.plans[OWN, index]
+    return bool(is_same)
 
 
 @kernel

@@ -33,7 +33,7 @@ def put_sent(planning: Planning, step: int) -> None:
     put_context(planning, CONTEXT.sent_on_road, planning.sent_on_roads[step >> EXIT_BITS] * own.per_road_lane)
 
 
-@phase
+@kernel
 def expected_s(planning: Planning, step: int, free_s: float) -> float:
     """The time that a step will take in the present `context`."""
     critic, context, total = planning.critic, planning.context, np.int32(0)

@@ -63,7 +63,7 @@ CHECK_FACTS = {
 
 
 def _columns(facts: dict[str, int]) -> Any:
-    return namedtuple("Columns", facts)(*range(len(facts)))  # type: ignore[misc]
+    return namedtuple("Columns", facts)(*range(len(facts)))
 
 
 STEP, CONTEXT, CHECKED = map(_columns, (STEP_FACTS, CONTEXT_FACTS, CHECK_FACTS))
