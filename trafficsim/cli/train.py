@@ -19,19 +19,22 @@ if TYPE_CHECKING:
     from trafficsim.training.trainer import Trainer
 
 TRAIN_TABLE = "train."
-TASKS = ("driving", "signals", "model")
+TASKS = ("driving", "signals", "navigator", "model")
+USUAL_SCENARIO = "driving-school"
 Settings = dict[str, Any]
 
 
 def train(
-    scenario: options.Scenario = "driving-school",
-    task: Annotated[str, typer.Option(metavar="NAME", help="What to learn: driving, signals or model.")] = "driving",
+    scenario: Annotated[
+        str | None, typer.Argument(help="As for run. By default driving-school, or for a navigator five grids.")
+    ] = None,
+    task: Annotated[str, typer.Option(metavar="NAME", help="driving, signals, navigator or model.")] = "driving",
     seed: options.Seed = None,
     steps: Annotated[
-        int | None, typer.Option(metavar="N", help="Vehicle-ticks to learn from; for signals or a model, its steps.")
+        int | None, typer.Option(metavar="N", help="Vehicle-ticks; a navigator's generations; or else its steps.")
     ] = None,
     teacher: Annotated[
-        str | None, typer.Option("--from", metavar="RUN_DIR", help="Start from this run's recorded answers.")
+        str | None, typer.Option("--from", metavar="RUN_DIR", help="Start from a run's answers, or a navigator's file.")
     ] = None,
     reward: Annotated[
         str | None, typer.Option(metavar="FILE.py:FUNCTION", help="In place of the default. It may start with sandbox:")
@@ -49,11 +52,11 @@ def train(
     settings: options.Settings = None,
     out: Annotated[str | None, typer.Option(metavar="DIR", help="By default a new folder in runs/.")] = None,
 ) -> None:
-    """Train a driver, a signal controller or a language model, and save its weights and learning curve."""
+    """Train a driver, a signal controller, a navigator or a language model, and save its weights and learning curve."""
     from trafficsim.results.folder import claim_folder, release_folder, write_scenario
 
     if task not in TASKS:
-        raise InputError(f"--task {task}: use {' or '.join(TASKS)}.{suggestion(task, TASKS)}")
+        raise InputError(f"--task {task}: use {', '.join(TASKS[:-1])} or {TASKS[-1]}.{suggestion(task, TASKS)}")
     if task == "signals" and (teacher or reward):
         raise InputError("--from and --reward are for driving. A signal controller learns to shorten the mean trip.")
     if reward_from_model and task != "driving":
@@ -63,11 +66,19 @@ def train(
     if task == "model":
         if teacher or reward:
             raise InputError("--from and --reward are for --task driving. A model learns from its --teacher.")
-        train_model(scenario, given, recipe, model=model, teacher=taught_by, out=out)
+        train_model(scenario or USUAL_SCENARIO, given, recipe, model=model, teacher=taught_by, out=out)
         return
-    if taught_by or (model and not reward_from_model):
+    if taught_by or (model and not reward_from_model and task != "navigator"):
         raise InputError("--model and --teacher are for --task model.")
     given |= options.given({"llm.model": model})
+    if task == "navigator":
+        from trafficsim.cli.train_navigator import train_navigator
+
+        if reward:
+            raise InputError("--reward is for driving. A navigator learns to shorten each trip.")
+        train_navigator(scenario, given, recipe, teacher, out)
+        return
+    scenario = scenario or USUAL_SCENARIO
     if task == "signals":
         trainer, file = _signal_trainer(scenario, given, recipe)
         kept, usage = "did best", f"Use with: trafficsim run {shlex.quote(scenario)} --driver rule --signals"

@@ -7,6 +7,7 @@ from typing import Any
 
 import typer
 
+from trafficsim._util.interrupts import termination_as_ctrl_c
 from trafficsim._util.paths import user_path
 from trafficsim._util.terminal import escape_controls, progress_display
 from trafficsim.cli import options
@@ -40,7 +41,7 @@ def train_navigator(
     interrupted = False
     try:
         write_scenario(folder, trainer.scenario)
-        with progress_display(True) as report:
+        with termination_as_ctrl_c(), progress_display(True) as report:
             trainer.train(folder, report, lambda point: print(point, file=sys.stderr))
     except KeyboardInterrupt:
         interrupted = True

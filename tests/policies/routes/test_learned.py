@@ -191,7 +191,8 @@ def test_a_run_is_the_same_on_two_threads_and_replays_without_its_weights():
 )
 def test_a_replay_refuses_checks_that_were_edited(table, name, value):
     folder = navigated(None, write([(30, WEST, EAST)], **UNLIT, events=[crash()]), {}, "learned").folder
-    lines = [json.loads(line) for line in (journal := Path(folder) / "journal.jsonl").read_text().splitlines()]
+    journal = Path(folder) / "journal.jsonl"
+    lines = [json.loads(line) for line in journal.read_text().splitlines()]
     given = next(line["arguments"] for line in lines if line.get("command") == "hand_checks")
     content = bytearray(zlib.decompress(base64.b64decode(given["checks"])))
     (np.frombuffer(content, CHECK, 1), np.frombuffer(content, NEW_ROUTE, 1, CHECK.itemsize))[table][name] = value

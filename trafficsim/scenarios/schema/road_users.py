@@ -120,7 +120,7 @@ class Navigator(Table):
     least_saving_s: float = Field(default=20, ge=0.01, description="`live` changes route to save at least this")
     least_saving_share: float = Field(default=0.2, ge=0, lt=1, description="And at least this share of what is left")
     check_s: Annotated[int, Added] = Field(
-        default=40, ge=20, le=WEEK_S, description="In place of `every_s`, how often a learned one scores each plan"
+        default=60, ge=20, le=WEEK_S, description="In place of `every_s`, how often a learned one scores each plan"
     )
     beam: Annotated[int, Added] = Field(default=3, ge=1, le=32, description="How many steps its search goes on with")
     replanning: Annotated[Literal["learned", "threshold"], Added] = Field(

@@ -96,7 +96,7 @@ class ExperienceStore:
         self._drop_oldest()
 
     def commit(self) -> None:
-        """Deletes the files of what was dropped. Until then, a training that is cut short can go on as if it weren't."""
+        """Deletes the files of what was dropped. Until then, a training that is cut short still has them."""
         for path in self._dropped:
             path.unlink(missing_ok=True)
         self._dropped.clear()

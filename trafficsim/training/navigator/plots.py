@@ -31,8 +31,8 @@ class Generation(NamedTuple):
 
     def __str__(self) -> str:
         return (
-            f"Generation {self.generation}, {self.elapsed_s:,.0f} s: saves {self.saved_s:.1f} s a trip, where live saves "
-            f"{self.live_saved_s:.1f}; thinks again at {self.thinking_share:.0%} of checks; {self.skills} skills"
+            f"Generation {self.generation}, {self.elapsed_s:,.0f} s: saves {self.saved_s:.1f} s a trip, where live "
+            f"saves {self.live_saved_s:.1f}; thinks again at {self.thinking_share:.0%} of checks; {self.skills} skills"
         )
 
 

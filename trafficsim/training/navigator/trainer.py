@@ -15,10 +15,11 @@ from trafficsim._input.validation import Table
 from trafficsim._util.interrupts import ctrl_c_held
 from trafficsim._util.progress import Progress
 from trafficsim._util.writing import write_whole
+from trafficsim.engine.routing.learned.facts import CHECK_FACTS
 from trafficsim.errors import InputError
 from trafficsim.maps.formats import short_name
 from trafficsim.policies.routes.learned.skills import CitySkills, city_key
-from trafficsim.policies.routes.learned.weights import WEIGHTS_FILE, NavigatorWeights
+from trafficsim.policies.routes.learned.weights import CRITIC_FACTS, WEIGHTS_FILE, NavigatorWeights
 from trafficsim.results.record import package_versions
 from trafficsim.scenarios.assembly import compile_engine
 from trafficsim.scenarios.groups import model_settings
@@ -71,6 +72,8 @@ class NavigatorTrainer:
         self.weights = (
             NavigatorWeights.load(start) if start else NavigatorWeights.untrained(recipe.hidden, self._rng(0))
         )
+        if (self.weights.critic_facts, self.weights.policy_facts) != (CRITIC_FACTS, CHECK_FACTS):
+            raise InputError(f"The weights {start} read other facts than this trafficsim teaches. Start without them.")
         self.points: list[Generation] = []
 
     @property
@@ -93,8 +96,8 @@ class NavigatorTrainer:
         for key in then | now:
             if then.get(key) != now.get(key):
                 raise InputError(
-                    f"The training in {folder} had {then.get(key, 'nothing')} for {key}, not {now.get(key, 'nothing')}. "
-                    "Give the same to go on with it, or name another folder."
+                    f"The training in {folder} had {then.get(key, 'nothing')} for {key}, not {now.get(key, 'nothing')}."
+                    " Give the same to go on with it, or name another folder."
                 )
 
     def train(self, folder: Path, progress: Progress, on_point: Callable[[Generation], None]) -> None:
