@@ -36,7 +36,7 @@ def test_the_model_is_told_the_facts_and_credited_with_its_words():
     assert found == skill(3, BEND, name=NAME, description=f"{DESCRIPTION}.", named_by="scripted")
 
 
-@pytest.mark.parametrize(("way", "stays"), [("x2y0 x2y1 x2y2", True), ("x2y0 x3y0 x3y1 x2y1", False)])
+@pytest.mark.parametrize(("way", "stays"), [("x2y1 x2y2 x2y1", True), ("x2y1 x3y1 x3y2 x2y2", False)])
 def test_a_skill_stays_in_a_zone_only_if_it_never_leaves_it(way, stays):
     assert ("Stays in the old town zone" in named([skill(0, way)])[1][0].text) == stays
 
