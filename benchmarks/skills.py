@@ -121,12 +121,13 @@ def measure_use(client: ModelClient, source: str, navigator: str, count: int, se
         outcome, unaided = planner.plan(sentence), plain.plan(sentence)
         counts["the model called the tool"] += any(step.tool == "skills" for step in outcome.steps)
         counts["the route has a skill"] += bool(outcome.skills)
+        counts["it differs from the route without the tool"] += outcome.roads != unaided.roads
         counts["without the tool, it has one by chance"] += any(each.lies_on(unaided.roads) for each in skills)
         outcome = planner.plan(sentence := NAMING[trip % len(NAMING)].format(start=start, goal=goal, skill=skill.name))
         is_met = skill in outcome.skills and (outcome.junctions[0], outcome.junctions[-1]) == (start, goal)
         counts["a named skill is taken, between the right ends"] += is_met
         counts["without its name, it is taken by chance"] += skill.lies_on(unaided.roads)
-        if not is_met:
+        if not is_met and trip < len(NAMING):  # the model reads only the wording, so later misses are the same
             print(escape_controls(f"Missed: {sentence} -> {outcome.constraints or outcome.message}"))
     for name, times in counts.items():
         print(f"{name}: {times} of {count}")
@@ -136,7 +137,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["names", "use"])
     parser.add_argument("scenario", nargs="?", default="rush-hour")
-    parser.add_argument("--count", type=int, default=24, help="of skills to name, or of trips")
+    parser.add_argument("--count", type=int, help="of skills to name (18), or of trips (240)")
     parser.add_argument("--seed", type=int, default=2, help="the prompts were tuned on seed 1")
     parser.add_argument("--navigator", default="learned")
     parser.add_argument("--model")
@@ -145,9 +146,9 @@ def main() -> None:
     settings = model_settings(load_scenario("rush-hour", given({"llm.model": flags.model})))
     with closing(ModelClient(settings, store=user_store(), threads=flags.threads)) as client:
         if flags.part == "names":
-            measure_names(client, flags.scenario, flags.count, flags.seed)
+            measure_names(client, flags.scenario, flags.count or 18, flags.seed)
         else:
-            measure_use(client, flags.scenario, flags.navigator, flags.count, flags.seed)
+            measure_use(client, flags.scenario, flags.navigator, flags.count or 240, flags.seed)
 
 
 if __name__ == "__main__":
