@@ -137,7 +137,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["names", "use"])
     parser.add_argument("scenario", nargs="?", default="rush-hour")
-    parser.add_argument("--count", type=int, help="of skills to name (18), or of trips (240)")
+    parser.add_argument("--count", type=int, help="of skills to name (18), or of trips (600)")
     parser.add_argument("--seed", type=int, default=2, help="the prompts were tuned on seed 1")
     parser.add_argument("--navigator", default="learned")
     parser.add_argument("--model")
@@ -148,7 +148,7 @@ def main() -> None:
         if flags.part == "names":
             measure_names(client, flags.scenario, flags.count or 18, flags.seed)
         else:
-            measure_use(client, flags.scenario, flags.navigator, flags.count or 240, flags.seed)
+            measure_use(client, flags.scenario, flags.navigator, flags.count or 600, flags.seed)
 
 
 if __name__ == "__main__":

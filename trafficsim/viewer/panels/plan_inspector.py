@@ -59,7 +59,7 @@ def _result(check: Message) -> str:
     if check["proposer"]:
         return f"Changed, to save {saving}. The new plan is from {_PROPOSERS[check['proposer']]}."
     if check["saving_s"]:
-        return f"Kept: the best other plan would save {saving}, and a change takes {check['least_saving_s']:g} s."
+        return f"Kept: the best other plan would save {saving}, which is too little to be sure of."
     return "Kept: no other plan was faster." if check["searched"] else "Kept, with no search."
 
 
