@@ -36,6 +36,20 @@ def tell(stage, done, total, told=set()):
 with reporting_compiles(tell):
     print(answer())
 """
+WITHOUT_NUMBA = """
+import sys
+import numpy as np
+from trafficsim.engine.jit.kernel import entry_point
+
+item = entry_point(lambda array, index: array[index])
+print(item(np.arange(3), 2), "numba" in sys.modules)
+try:
+    item(np.arange(3), 3)
+except IndexError as error:
+    print(error)
+import numba
+print(numba.njit(lambda: 3)())
+"""
 
 
 class Checkout:
@@ -122,6 +136,12 @@ def test_ctrl_c_ends_a_wait(checkout):
     assert rest_of(first) == ["1"]
 
 
+def test_stored_code_raises_its_errors_without_numba_which_can_still_compile_afterwards(checkout):
+    (checkout.folder / "probe.py").write_text(WITHOUT_NUMBA)
+    assert checkout.run() == ["2 True", "index is out of bounds", "3"]
+    assert checkout.run() == ["2 False", "index is out of bounds", "3"]
+
+
 def stored(built):
     return cache.stored_code(rest_of, "()", lambda: built)
 
@@ -149,3 +169,17 @@ def test_a_cache_that_cannot_be_written_only_costs_a_compile(tmp_path, monkeypat
     (tmp_path / "file").touch()
     monkeypatch.setattr(cache, "_build_folder", lambda: tmp_path / "file" / "kernels")
     assert [stored(b"first"), stored(b"second")] == [b"first", b"second"]
+
+
+def test_a_compile_deletes_builds_that_have_long_been_unused_and_nothing_else(tmp_path, monkeypatch):
+    old, recent, mixed = (tmp_path / (digit * 16) for digit in "abc")
+    for folder in (old, recent, mixed, tmp_path / "another program"):
+        folder.mkdir()
+        (folder / f"advance-{'0' * 16}.bin").touch()
+    (mixed / "notes.bin").touch()
+    for folder in (old, mixed, tmp_path / "another program"):
+        os.utime(folder, (0, 0))
+    monkeypatch.setattr(cache, "_build_folder", lambda: tmp_path / "new")
+    stored(b"code")
+    assert {path.parent.name for path in tmp_path.glob("*/advance*")} == {recent.name, "another program"}
+    assert not old.exists() and (mixed / "notes.bin").exists()

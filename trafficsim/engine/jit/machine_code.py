@@ -1,68 +1,38 @@
-"""Turns an entry point into machine code, and loads that.
+"""Turns an entry point into machine code.
 
 numba would optimise each function and emit its machine code, and then do both again within each caller. Here a
 kernel is optimised only where it is inlined, and a phase once, as an object file that its entry points share.
 """
 
-import ctypes
 import gc
 import marshal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import llvmlite.binding as llvm
-from numba import _dynfunc, typeof
+from numba import typeof
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.environment import Environment
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
+from trafficsim.engine.jit import linking, pointers
 from trafficsim.engine.jit.reporting import tally
 from trafficsim.engine.jit.translation import Translation, translate
 
-_WRAPPER, _NATIVE, _ENVIRONMENT = (
-    "entry_point",
-    "native_entry_point",
-    "environment",
-)  # the symbols that `load` looks for
 
-
-class Loaded(NamedTuple):
-    call: Callable[..., Any]
-    address: int  # for compiled code to call, for as long as `call` lives
-
-
-def build(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
+def build(function: Callable[..., Any], arguments: tuple[Any, ...], by_pointer: Iterable[type]) -> bytes:
     """The object files of an entry point, for arguments of these types, and of the phases that it calls."""
     tally.report()
     with global_compiler_lock, _collector_paused():
+        for named_tuple in by_pointer:
+            pointers.register(named_tuple)
         cpu_target.typing_context.refresh()  # a module imported since the last build may have added a type
         cpu_target.target_context.refresh()
         entry = translate(function, tuple(map(typeof, arguments)), for_python=True)
         called = _with_callees(entry, only_inlined=False)
         return marshal.dumps([_object_file(unit) for unit in called if not unit.description.inline])
-
-
-def load(function: Callable[..., Any], code: bytes) -> Loaded:
-    """The function in what `build` returned. This needs none of numba's slow set-up for compiling."""
-    with global_compiler_lock:
-        context = cpu_target.target_context  # making it tells LLVM where numba's C functions are
-        machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
-        linker = llvm.create_mcjit_compiler(llvm.parse_assembly(str(context.create_module("empty"))), machine)
-        for object_file in marshal.loads(code):
-            linker.add_object_file(llvm.ObjectFileRef.from_data(object_file))
-        linker.finalize_object()
-        environment = Environment(function.__globals__)
-        ctypes.c_void_p.from_address(linker.get_global_value_address(_ENVIRONMENT)).value = id(environment)
-        address = linker.get_function_address(_WRAPPER)
-        call = _dynfunc.make_function(_dynfunc, function.__name__, "", address, environment, (linker,))
-        return Loaded(call, linker.get_function_address(_NATIVE))
-
-
-def cpu_description() -> str:
-    return str(cpu_target.target_context.codegen().magic_tuple())
 
 
 @cache
@@ -89,9 +59,9 @@ def _linked(unit: Translation) -> llvm.ModuleRef:
     exported = {names.llvm_func_name: names.llvm_func_name}
     if len(unit.modules) > 1:  # the wrapper never inlines its entry point, so no invariant load can precede its store
         exported = {
-            names.llvm_func_name: _NATIVE,
-            names.llvm_cpython_wrapper_name: _WRAPPER,
-            names.env_name: _ENVIRONMENT,
+            names.llvm_func_name: linking.NATIVE,
+            names.llvm_cpython_wrapper_name: linking.WRAPPER,
+            names.env_name: linking.ENVIRONMENT,
         }
     for symbol in [*whole.functions, *whole.global_variables]:
         if symbol.name in exported:

@@ -5,22 +5,20 @@ Instead, an entry point copies the tuple to its stack once, and reading a field 
 """
 
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from llvmlite import ir
 from numba import extending, typeof, types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 
-Class = TypeVar("Class", bound=type)
 _WORD = ir.IntType(64)
 _WORD_BYTES = 8
 
 
-def by_pointer(named_tuple: Class) -> Class:
-    """Kernels get this named tuple as a pointer. They can read its fields, but not build, index or return one."""
+@cache
+def register(named_tuple: type) -> None:
     extending.typeof_impl.register(named_tuple)(lambda value, _: _pointer_type(named_tuple, tuple(map(typeof, value))))
-    return named_tuple
 
 
 class TuplePointer(types.Type):  # type: ignore[misc]

@@ -1,18 +1,12 @@
 """Prefetches what a worklist's next slots will need, since a large city is far bigger than the CPU's cache."""
 
-from typing import Any
-
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
-
-from trafficsim.engine.jit.kernel import Array, Records, kernel
+from trafficsim.engine.jit.kernel import Array, Records, intrinsic, kernel
 from trafficsim.engine.network.graph import Network
 from trafficsim.engine.state import Traffic
 
 STEP = 4  # places in the list between one link of a chain of look-ups and the next
 FITS_IN_CACHE = 5000  # lanes
+prefetch = intrinsic("prefetch")
 
 
 @kernel
@@ -39,22 +33,3 @@ def prefetch_lanes(network: Network, traffic: Traffic, first_slot: int, end_slot
         for lane in range(traffic.bodies[first_slot].lane, traffic.bodies[end_slot - 1].lane + 1):
             prefetch(network.lanes, lane)
             prefetch(traffic.lanes, lane)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def prefetch(context: Any, array: Any, index: Any) -> Any:
-    """Hint that an array's row will be read soon. Any index is safe."""
-
-    def generate(target: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        rows, byte, word = (
-            cgutils.create_struct_proxy(array)(target, builder, arguments[0]),
-            ir.IntType(8),
-            ir.IntType(32),
-        )
-        hint = builder.module.declare_intrinsic(
-            "llvm.prefetch.p0", fnty=ir.FunctionType(ir.VoidType(), [byte.as_pointer(), word, word, word])
-        )
-        row = builder.bitcast(builder.gep(rows.data, [arguments[1]]), byte.as_pointer())
-        builder.call(hint, [row, word(0), word(3), word(1)])  # to read, to keep, data
-
-    return types.void(array, types.int64), generate

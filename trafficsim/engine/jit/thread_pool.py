@@ -1,22 +1,16 @@
 """The threads that work on a city, one for each region, and how they wait for each other between phases."""
 
-import os
 import weakref
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
-
-from trafficsim.engine.jit.kernel import Array, phase
+from trafficsim.engine.jit.kernel import Array, intrinsic, phase
 from trafficsim.engine.state import Traffic
 
 SPINS = 3000  # before giving way to other threads; a sleep would take longer than most waits
-_yield_cpu = types.ExternalFunction("SwitchToThread" if os.name == "nt" else "sched_yield", types.int32())
+_yield_cpu, _store_release, _load_acquire = map(intrinsic, ("yield_cpu", "store_release", "load_acquire"))
 
 
 class ThreadPool:
@@ -80,23 +74,3 @@ def wait_for_threads(traffic: Traffic) -> None:
 def release_threads(barrier: Array) -> None:
     """End every wait for good, so that no thread waits for one that has failed."""
     barrier[:] = 1 << 62
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _store_release(context: Any, counter: Any, value: Any) -> Any:
-    def generate(target: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        builder.store_atomic(arguments[1], _start(target, builder, counter, arguments[0]), "release", 8)
-
-    return types.void(counter, types.int64), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _load_acquire(context: Any, counter: Any) -> Any:
-    def generate(target: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
-        return builder.load_atomic(_start(target, builder, counter, arguments[0]), "acquire", 8, typ=ir.IntType(64))
-
-    return types.int64(counter), generate
-
-
-def _start(target: Any, builder: ir.IRBuilder, kind: Any, array: Any) -> Any:
-    return cgutils.create_struct_proxy(kind)(target, builder, value=array).data

@@ -1,12 +1,12 @@
 """Translates a Python function to LLVM's IR, with only those of numba's passes that a kernel needs.
 
-This file and `machine_code.py` hold every use of numba's private parts.
+This file, `machine_code.py` and `linking.py` hold every use of numba's private parts.
 """
 
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -48,11 +48,6 @@ class Helper:
     def __init__(self, function: Callable[..., Any], *, is_inlined: bool) -> None:
         self.function, self._is_inlined = function, is_inlined
         self._signatures: dict[tuple[Any, ...], Any] = {}
-        tally.defined += 1
-
-    @cached_property
-    def _numba_type_(self) -> "_HelperType":
-        return _HelperType(self)
 
     def signature(self, arguments: tuple[Any, ...]) -> Any:
         """The types of a call with these arguments. The first such call translates the function."""
@@ -63,6 +58,10 @@ class Helper:
             self._signatures[arguments] = typing.signature(translation.description.restype, *arguments)
             tally.report()
         return self._signatures[arguments]
+
+
+def helper_type(function: Callable[..., Any], *, is_inlined: bool) -> Any:
+    return _HelperType(Helper(function, is_inlined=is_inlined))
 
 
 def translate(

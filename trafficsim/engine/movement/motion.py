@@ -4,9 +4,8 @@ import numpy as np
 
 from trafficsim.engine.decisions.watchdog import count_violation
 from trafficsim.engine.jit import codes
-from trafficsim.engine.jit.addresses import call_address
 from trafficsim.engine.jit.codes import NOTHING, Action, Body, Claim, Side, Signal, Source, Violation
-from trafficsim.engine.jit.kernel import Record, indices, kernel, phase
+from trafficsim.engine.jit.kernel import Record, call_address, indices, kernel, phase
 from trafficsim.engine.jit.prefetch import STEP, prefetch, prefetch_ahead
 from trafficsim.engine.jit.random import Purpose, uniform
 from trafficsim.engine.jit.worklist import BLOCK, note_if
