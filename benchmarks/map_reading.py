@@ -3,6 +3,7 @@
 import argparse
 import json
 import logging
+import os
 import re
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import osmium
 from osmium.osm import mutable
 from sumo_peer import PROGRAMS
 
+from trafficsim._util.paths import cache_folder
 from trafficsim.scenarios.assembly import Assembly, compile_engine
 from trafficsim.scenarios.loading import load_scenario
 
@@ -61,7 +63,10 @@ def load(file: str) -> dict[str, float]:
 
 
 def measured(file: Path) -> dict[str, float]:
-    printed = subprocess.run([sys.executable, __file__, "--load", file], check=True, stdout=subprocess.PIPE).stdout
+    """With a cache of maps that is empty, and the usual one of kernels."""
+    kernels = os.environ.get("NUMBA_CACHE_DIR") or str(cache_folder() / "kernels")
+    variables = os.environ | {"NUMBA_CACHE_DIR": kernels, "TRAFFICSIM_CACHE": str(file.parent / "cache")}
+    printed = subprocess.check_output([sys.executable, __file__, "--load", file], env=variables)
     return {"file_mb": file.stat().st_size / 1e6, **json.loads(printed)}
 
 

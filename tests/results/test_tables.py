@@ -55,7 +55,8 @@ def on_a_map(monkeypatch):
         joined = city.network.movements[["from_lane", "to_lane"]].tolist()
         movements = [np.array([ends_m[left, 1], ends_m[entered, 0]]) for left, entered in joined]
         ids, streets = [f"-{road}#0" for road in roads], [FORMULA, "Straße, 1", *[""] * (len(roads) - 2)]
-        map_details = MapDetails(ids, streets, Polylines.of(lanes), Polylines.of(movements), {}, {}, False, EQUATOR)
+        degrees = np.stack(EQUATOR.degrees((lines := Polylines.of(lanes)).points_m), axis=1)
+        map_details = MapDetails(ids, streets, lines, Polylines.of(movements), {}, {}, False, EQUATOR, degrees)
         network = city.network._replace(closed_to=np.zeros(len(movements), city.network.closed_to.dtype))
         return replace(city, network=network, map_details=map_details)
 

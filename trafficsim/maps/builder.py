@@ -71,15 +71,17 @@ def build_map(
     network = Network(junctions, phases, roads, lanes, all_movements, all_conflicts, exits, closed_to, map_rules)
     lane_lines = [lane.line_m for plan in plans for lane in plan.lanes]
     ends_m = np.array([line_m[[0, -1]] for line_m in lane_lines])
+    lines = Polylines.of(lane_lines)
     map_details = MapDetails(
         names,
         [plan.street for plan in plans],
-        Polylines.of(lane_lines),
+        lines,
         Polylines.of(movement_lines),
         {node: number for node, number in folded.junction_of.items() if node != folded.junctions[number].name},
         folded.inner_roads,
         raw.keeps_left,
         raw.projection,
+        np.stack(raw.projection.degrees(lines.points_m), axis=1) if raw.projection else None,
     )
     city = City(network, [each.name for each in folded.junctions], np.stack([ends_m.real, ends_m.imag], 2), map_details)
     return city, generated

@@ -41,9 +41,9 @@ def _typed(name: str, column: Array) -> list[Any]:
 
 def _lines(city: City) -> list[str]:
     """Returns each road's geometry as JSON: a line along its middle lane."""
-    assert city.map_details and city.map_details.projection
+    assert city.map_details and city.map_details.lane_degrees is not None
     lines, roads = city.map_details.lane_lines, city.network.roads[~city.network.roads["wrong_way"]]
-    points = np.stack(city.map_details.projection.degrees(lines.points_m), axis=1).round(DEGREE_DECIMALS)
+    points = city.map_details.lane_degrees.round(DEGREE_DECIMALS)
     lanes = roads["first_lane"] + roads["lane_count"] // 2
     return [
         json.dumps({"type": "LineString", "coordinates": line.tolist()} if np.isfinite(line).all() else None)

@@ -221,6 +221,7 @@ def expand_map(data: dict[str, Any]) -> None:
 def _fit_times_to_demand(data: dict[str, Any], config: MapConfig) -> None:
     """With no end, a SUMO run goes on until its demand is done. With no begin, it skips the empty hours before that."""
     from trafficsim.maps.sumo.departures import departure_span_s
+    from trafficsim.scenarios.city.map_cache import cached
 
     begin_s, revision = data["map"].get("begin_s", config.begin_s), data.get("revision", REVISION)
     if not (isinstance(begin_s, int | float | None) and isinstance(revision, int)):
@@ -230,7 +231,8 @@ def _fit_times_to_demand(data: dict[str, Any], config: MapConfig) -> None:
         return
     files = (value_at(data, place) for place in city_file_places(data) if {*place} & {"additional", "trips"})
     paths = [user_path(file) for file in files if isinstance(file, str) and format_of(file) == "sumo"]
-    if span_s := departure_span_s(paths, begin_s or 0, corrections):
+    read = partial(departure_span_s, paths, begin_s or 0, corrections)
+    if span_s := cached(read, paths, f"departures {begin_s or 0} {corrections}"):
         begin_s = data["map"].setdefault("begin_s", span_s[0] // 3600 * 3600 if begin_s is None else begin_s)
         if span_s[1] - begin_s > USUAL_DURATION_S + OVERRUN_S and "duration_s" not in data:
             data["duration_s"] = int(min(span_s[1] - begin_s + 2, WEEK_S))

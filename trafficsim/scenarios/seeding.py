@@ -1,5 +1,6 @@
 """A scenario's random numbers. They are made from raw bits, which numpy keeps the same between versions."""
 
+from collections.abc import Sequence
 from enum import IntEnum
 
 import numpy as np
@@ -33,3 +34,11 @@ def bits(seed: int, stream: int, count: int, skipped: int = 0) -> Array:
 def uniforms(seed: int, stream: int, count: int, skipped: int = 0) -> Array:
     """Random numbers, uniform in [0, 1)."""
     return np.asarray((bits(seed, stream, count, skipped) >> 10) / 2**53)
+
+
+def uniforms_at(seed: int, stream: int, places: Sequence[int]) -> Array:
+    """Those at these places, which must rise, of what `uniforms` gives."""
+    generator, raw, used = np.random.PCG64([seed, int(stream)]), np.zeros(len(places), np.uint64), 0
+    for index, place in enumerate(places):
+        raw[index], used = generator.advance(place - used).random_raw(), place + 1
+    return np.asarray((raw >> np.uint64(11)) / 2**53)

@@ -67,3 +67,4 @@ class MapDetails:
     inner_roads: dict[str, int]  # the file's roads that have, with that junction
     keeps_left: bool
     projection: Projection | None
+    lane_degrees: Array | None = None  # with a projection, the longitude and latitude of each point of `lane_lines`

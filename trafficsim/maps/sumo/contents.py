@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from xml.sax.saxutils import quoteattr
 
 from trafficsim.maps.decompression import read_chunks
 from trafficsim.maps.sumo.elements import Element, elements
@@ -45,6 +44,8 @@ def may_include(path: Path) -> bool:
 
 def with_includes(path: Path) -> bytes:
     """One file that says all that this one and those that it includes do."""
+    from xml.sax.saxutils import quoteattr  # which imports urllib
+
     parts = ["<additional>\n"]
     for outermost in contents(path, "a SUMO route file", Corrections()):
         waiting: list[Element | str] = ["\n", outermost]

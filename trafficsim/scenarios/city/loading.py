@@ -1,4 +1,4 @@
-"""Gives a scenario's city, grid or map. The map readers are slow to import, so only a map imports them."""
+"""Gives a scenario's city, grid or map. Only a map imports what loads one."""
 
 from typing import TYPE_CHECKING
 
@@ -8,13 +8,13 @@ from trafficsim.scenarios.city.grid import build_grid
 from trafficsim.scenarios.schema.scenario import Scenario
 
 if TYPE_CHECKING:
-    from trafficsim.scenarios.city.map_city import LoadedMap
+    from trafficsim.scenarios.city.loaded_map import LoadedMap
 
 
 def map_of(scenario: Scenario) -> "LoadedMap | None":
     if not scenario.map:
         return None
-    from trafficsim.scenarios.city.map_city import load_map
+    from trafficsim.scenarios.city.map_loading import load_map
 
     return load_map(scenario)
 

@@ -1,85 +1,34 @@
 """A scenario's real map: its files read, and the scenario's policies applied to it."""
 
-import logging
 import math
-from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from trafficsim._util.paths import user_path
 from trafficsim.engine.jit.codes import RoadUser
-from trafficsim.engine.network.graph import City
 from trafficsim.errors import InputError
 from trafficsim.maps import cityflow, left_out
 from trafficsim.maps.builder import build_map
 from trafficsim.maps.folding import FoldedJunction, fold
 from trafficsim.maps.formats import format_of
-from trafficsim.maps.raw_map import OVERRUN_S, LeftOut, RawMap
+from trafficsim.maps.raw_map import RawMap
 from trafficsim.maps.raw_trips import MapTrip
-from trafficsim.maps.signal_settings import PLAN_TIMES, Signals
+from trafficsim.maps.signal_settings import PLAN_TIMES
 from trafficsim.maps.sumo import network, routes
 from trafficsim.maps.sumo.contents import signal_logics
 from trafficsim.maps.sumo.network import Users
 from trafficsim.revisions import Corrections
 from trafficsim.scenarios.city.junction_settings import resolve_settings
+from trafficsim.scenarios.city.loaded_map import HOUR_S, LoadedMap
 from trafficsim.scenarios.city.places import PlaceNames
 from trafficsim.scenarios.city.speed_limits import limits_kmh
-from trafficsim.scenarios.demand.map_trips import FileTrips
+from trafficsim.scenarios.demand.listed_trips import file_trips
 from trafficsim.scenarios.groups import vehicle_type_of
-from trafficsim.scenarios.schema.city import PLAN, Map
+from trafficsim.scenarios.schema.city import Map
 from trafficsim.scenarios.schema.scenario import Scenario
 
-HOUR_S = 3600
-_KEYS_THAT_SHAPE_A_MAP: dict[str, Any] = {
-    **dict.fromkeys(("map", "junctions", "zones", "speed_limits", "vehicle", "revision"), True),
-    "signals": {*Signals.model_fields},
-    "demand": {"trips"},
-}
-log = logging.getLogger("trafficsim.map")
 
-
-class LoadedMap(NamedTuple):
-    city: City
-    trips: FileTrips
-    about: dict[str, Any]  # for the summary
-    left_out: LeftOut
-    versions: dict[Path, object]  # of the files of its trips
-
-    def warnings(self, scenario: Scenario) -> list[str]:
-        """What the run lacks of its files that would change the traffic."""
-        found = [left_out.sentence(left_out.bearing_on_traffic(self.left_out))]
-        is_usual_hour = scenario.duration_s == HOUR_S and scenario.map and scenario.map.end_s is None
-        if is_usual_hour and (last_s := self.trips.last_departure_s) > HOUR_S + OVERRUN_S:
-            found.append(f"The files' vehicles depart until {last_s:,.0f} s, but duration_s is only an hour.")
-        return [*filter(None, found)]
-
-
-_cache: dict[object, LoadedMap] = {}
-
-
-def load_map(scenario: Scenario) -> LoadedMap:
-    """The scenario's map. The latest is cached, since a study asks for each seed and driver and should warn once."""
-    assert scenario.map
-    files = [user_path(file) for file in (scenario.map.file, *scenario.map.additional, *scenario.demand.trip_files)]
-    key = scenario.model_dump_json(include=_KEYS_THAT_SHAPE_A_MAP), *map(_version, files)
-    loaded = _cache.get(key)
-    if not loaded or any(_version(path) != version for path, version in loaded.versions.items()):
-        _cache.clear()
-        loaded = _cache[key] = _load(scenario, scenario.map)
-        if loaded.about["left_out"]:
-            log.warning("%s", left_out.sentence(loaded.left_out))
-    return loaded
-
-
-def _version(path: Path) -> object:
-    try:
-        return path.absolute(), (status := path.stat()).st_mtime_ns, status.st_size
-    except OSError:
-        return object()
-
-
-def _load(scenario: Scenario, settings: Map) -> LoadedMap:
+def read_map(scenario: Scenario, settings: Map) -> LoadedMap:
     raw, listed = _read_files(scenario, settings)
     first_s = min((trip.departures.begin_s for trip in listed), default=0)
     begin_s = first_s // HOUR_S * HOUR_S if settings.begin_s is None else settings.begin_s
@@ -101,11 +50,7 @@ def _load(scenario: Scenario, settings: Map) -> LoadedMap:
             f"signals.{min(for_plans)} times no light on this map. "
             "To replace the file's programs, set map.generated_signals."
         )
-    if changed and not generated_signals and scenario.signals.controller == PLAN:
-        log.warning(
-            "signals.yellow_s times no light of this map's own programs. Only a controller or set_phase uses it."
-        )
-    trips = FileTrips(listed, city, begin_s, raw)
+    trips = file_trips(listed, city, begin_s, raw)
     raw.left_out.update(f"{name} option of the config" for name in settings.unused_options)
     about = {
         "format": format_of(settings.file),
@@ -118,7 +63,8 @@ def _load(scenario: Scenario, settings: Map) -> LoadedMap:
         "begin_s": begin_s,
         "left_out": left_out.commonest(raw.left_out),
     }
-    return LoadedMap(city, trips, about, raw.left_out, {path: _version(path) for path in raw.files})
+    included = sorted(raw.files - {*map(user_path, (*settings.additional, *scenario.demand.trip_files))})
+    return LoadedMap(city, trips, about, raw.left_out, [*map(str, included)])
 
 
 def _read_raw_map(settings: Map, corrections: Corrections, users: Users) -> RawMap:

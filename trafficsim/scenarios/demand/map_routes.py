@@ -3,15 +3,17 @@
 import math
 from collections import defaultdict
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
 from trafficsim.engine.jit.codes import NOTHING, Guidance, Via
+from trafficsim.engine.jit.kernel import Array, Records
 from trafficsim.engine.network.graph import City
 from trafficsim.engine.network.permissions import VehicleClass
 from trafficsim.engine.state import VIA
 from trafficsim.engine.trips.pool import Trips, no_calls
-from trafficsim.maps.raw_map import RawMap, Road
+from trafficsim.maps.raw_map import RawMap
 from trafficsim.maps.raw_trips import Route, RouteStop
 from trafficsim.scenarios.demand.merging import merge_trips
 from trafficsim.scenarios.schema.city import WEEK_S
@@ -22,15 +24,37 @@ Passed = tuple[int, int, Via]  # a junction, the road to reach it by, and how fi
 _CALL_FIELDS = ["along", "dwell_s", "until_s", "bay_m", "lane", "parks"]
 
 
+class RouteTable(NamedTuple):
+    """The routes of a map's files. The arrays of roads have one more row, for NOTHING."""
+
+    origins: Array
+    guidances: Array
+    stop_counts: Array
+    stops: Array
+    calls: Records
+    end_roads: Array  # each route's first and last, or NOTHING for one that is folded
+    road_lengths_m: Array  # as the file has them
+    road_limits_mps: Array
+    lanes_in_file: Array  # for each road, each lane's index in the file, and then NOTHING
+
+    def as_trips(self) -> Trips:
+        """A trip for each route."""
+        depart_s = np.zeros(len(self.origins))
+        return merge_trips(
+            [Trips(depart_s, self.origins, self.stop_counts, self.stops, calls=self.calls, guidances=self.guidances)]
+        )
+
+
 class FileRoutes:
     def __init__(self, city: City, raw: RawMap) -> None:
         assert city.map_details
         self._raw, self._inner_roads = raw, city.map_details.inner_roads
-        self._roads = {name: road for road, name in enumerate(city.map_details.road_names)}
+        self._road_names = city.map_details.road_names
+        self._roads = {name: road for road, name in enumerate(self._road_names)}
         self._ends = city.network.roads[["start", "end"]].tolist()
         self._origins, self._guidances, self._counts = list[int](), list[int](), list[int]()
         self._passed, self._calls = list[Passed](), dict[int, tuple[float, ...]]()  # the calls by place in `_passed`
-        self.end_roads = list[list[Road | None]]()  # each route's first and last, or None for one that is folded
+        self._end_roads = list[list[int]]()
 
     def add(self, route: Route) -> int:
         """Adds a route and returns its number, or NOTHING. A road that was folded stands for its junction."""
@@ -55,19 +79,25 @@ class FileRoutes:
         self._counts.append(len(passed) + 1)
         self._passed += [*passed, (passed[-1][0], NOTHING, Via.JUNCTION)]
         self._calls |= calls
-        ends = route.roads[0], route.roads[-1]
-        self.end_roads.append([self._raw.roads[name] if name in self._roads else None for name in ends])
+        self._end_roads.append([self._roads.get(name, NOTHING) for name in (route.roads[0], route.roads[-1])])
         return len(self._origins) - 1
 
-    def as_trips(self) -> Trips:
-        """A trip for each route."""
+    def table(self) -> RouteTable:
         passed = np.array(self._passed, np.int64).reshape(-1, 3)
         vias, counts = no_calls(len(passed)), np.array(self._counts, np.int64)
         vias["road"], vias["kind"] = passed[:, 1], passed[:, 2]
         vias[_CALL_FIELDS][[*self._calls]] = np.array([*self._calls.values()], VIA[_CALL_FIELDS])
         origins, guidances = np.array([self._origins, self._guidances], np.int64)
-        trips = Trips(np.zeros(len(counts)), origins, counts, passed[:, 0], calls=vias, guidances=guidances)
-        return merge_trips([trips])
+        end_roads, size = np.array(self._end_roads, np.int64).reshape(-1, 2), len(self._ends) + 1
+        lengths_m, limits_mps = np.zeros(size), np.full(size, np.inf)
+        most_lanes = max(len(road.lanes) for road in self._raw.roads.values())
+        lanes_in_file = np.full((size, most_lanes), NOTHING, np.int32)
+        for number in np.unique(end_roads[end_roads != NOTHING]):  # no other road's row is read
+            road = self._raw.roads[self._road_names[number]]
+            lengths_m[number], limits_mps[number] = road.length_m, road.limit_mps
+            lanes_in_file[number, : len(road.lanes)] = [lane.index_in_file for lane in road.lanes]
+        stops = passed[:, 0]
+        return RouteTable(origins, guidances, counts, stops, vias, end_roads, lengths_m, limits_mps, lanes_in_file)
 
     def _stops_by_place(self, route: Route) -> dict[int, list[RouteStop]]:
         """A stop on a road that was folded moves to the end of the road before, or else the start of the next."""
