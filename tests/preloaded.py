@@ -10,6 +10,7 @@ for name in (
     "trafficsim.cli.main",
     "trafficsim.cli.readout",
     "trafficsim.runtime.api",
+    "trafficsim.runtime.instructed_trips",
     "trafficsim.runtime.worker",
     "trafficsim.scheduler.servers.connect",
     "trafficsim.scheduler.streams.run_queue",

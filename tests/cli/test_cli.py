@@ -10,6 +10,7 @@ from tests.forks import command
 from tests.processes import COMMAND, command_afresh
 from tests.scheduler.servers.stand_in import StandIn
 from tests.scripted import ScriptedModel, run_with
+from trafficsim.cli.main import _HOMES
 from trafficsim.cli.readout import print_summary
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -123,7 +124,9 @@ def test_other_peoples_text_stays_text_in_the_terminal(capsys):
 
 
 def test_help_imports_nothing_heavy():
-    script = "import sys, trafficsim.cli.main; print({'numpy', 'numba', 'pydantic', 'onnxruntime'} & set(sys.modules))"
+    heavy = {"numpy", "numba", "pydantic", "onnxruntime"}
+    homes = "; ".join(f"import trafficsim.cli.{home}" for home in ("main", *_HOMES.values()))
+    script = f"import sys; {homes}; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 

@@ -5,11 +5,14 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from rich import progress as bars
 from rich.console import Console
 
 from trafficsim._util.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from rich import progress as bars
 
 LOG_EVERY_S = 10
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -32,6 +35,8 @@ def progress_display(shown: bool) -> Iterator[Progress]:
     if not shown:
         yield silent
     elif screen.is_terminal or screen.is_jupyter:
+        from rich import progress as bars
+
         columns = (bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.TaskProgressColumn())
         with bars.Progress(*columns, bars.TimeElapsedColumn(), console=screen, redirect_stdout=False) as display:
             yield _Bars(display)
@@ -45,7 +50,7 @@ def progress_lines() -> Progress:
 
 
 class _Bars:
-    def __init__(self, display: bars.Progress) -> None:
+    def __init__(self, display: "bars.Progress") -> None:
         self._display, self._lock = display, threading.Lock()
         self._tasks: dict[str, bars.TaskID] = {}
 

@@ -4,33 +4,57 @@ import atexit
 import gc
 import io
 import logging
+import os
 import sys
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from trafficsim._util.interrupts import is_from_ctrl_c, termination_as_ctrl_c
+from trafficsim._util.interrupts import ctrl_c_held, is_from_ctrl_c, termination_as_ctrl_c
 from trafficsim._util.terminal import escape_controls
-from trafficsim.cli.answers import answers
-from trafficsim.cli.compare import compare
-from trafficsim.cli.fitting import assign, calibrate
-from trafficsim.cli.navigate import navigate
-from trafficsim.cli.plan import plan
-from trafficsim.cli.prompt import prompt
-from trafficsim.cli.run import INTERRUPTED, replay, run
-from trafficsim.cli.scenarios import scenarios
-from trafficsim.cli.skills import skills
-from trafficsim.cli.streets import streets
-from trafficsim.cli.train import train
-from trafficsim.cli.view import view
-from trafficsim.cli.what_if import ForkCommand, diff, fork
-from trafficsim.cli.worker import worker
-from trafficsim.cli.write import write
+from trafficsim.cli.run import INTERRUPTED
 from trafficsim.errors import InputError, TrafficsimError, without_passwords
+
+# Each command's file in this folder, in the order of the help.
+_HOMES = {
+    **{"run": "run", "view": "view", "compare": "compare", "calibrate": "fitting", "assign": "fitting"},
+    **{"scenarios": "scenarios", "streets": "streets", "skills": "skills", "replay": "run", "train": "train"},
+    **{name: name for name in ("worker", "prompt", "navigate", "plan", "write", "answers")},
+    **{"fork": "what_if", "diff": "what_if"},
+}
+
+
+class _CommandsByName(Mapping[str, Any]):
+    """Builds a command only when it is looked up, since building all of them takes a tenth of a short run."""
+
+    def __getitem__(self, name: str) -> Any:
+        return _command(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_HOMES)
+
+    def __len__(self) -> int:
+        return len(_HOMES)
+
+
+@cache
+def _command(name: str) -> Any:
+    with ctrl_c_held():
+        home = import_module(f"trafficsim.cli.{_HOMES[name]}")
+    alone = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    alone.command(cls=home.ForkCommand if name == "fork" else None)(getattr(home, name))
+    return typer.main.get_command(alone)
 
 
 class _Commands(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.commands = _CommandsByName()  # type: ignore[assignment]
+
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
@@ -45,11 +69,6 @@ class _Commands(TyperGroup):
 app = typer.Typer(
     cls=_Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-_ON_TRAFFIC = (run, view, compare, calibrate, assign, scenarios, streets, skills, replay, train)
-for command in (*_ON_TRAFFIC, worker, prompt, navigate, plan, write, answers):
-    app.command()(command)
-app.command(cls=ForkCommand)(fork)
-app.command()(diff)
 
 
 def _show_version(asked: bool) -> None:
@@ -71,6 +90,7 @@ def main() -> None:
     # Collecting garbage among the libraries' many objects, as they load and at exit, would take a third of a short run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for them reads every installed package
     logging.basicConfig(format="Warning: %(message)s")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -23,7 +23,7 @@ def prompt(
     The rule driver drives the scenario, and its commonest situations are put into words.
     """
     from trafficsim.policies.routes.prompter import RoutePrompter
-    from trafficsim.runtime.api import make_run
+    from trafficsim.runtime.making import make_run
     from trafficsim.runtime.runner import rehearse, routes_met
 
     with progress_display(True) as report:

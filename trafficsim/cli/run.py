@@ -39,7 +39,7 @@ def run(
 ) -> None:
     """Run a scenario, print its summary and write a run folder."""
     from trafficsim.policies.kinds import groups_by_model
-    from trafficsim.runtime.api import make_run
+    from trafficsim.runtime.making import make_run
     from trafficsim.runtime.runner import Runner, estimate_cost
 
     flags = {"seed": seed, "duration_s": duration, "model": model, "server": server, "redis": redis, "clock": clock}

@@ -75,7 +75,7 @@ def view(
 ) -> None:
     """Watch a scenario run, or a finished run, in a window or as a recording."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    from trafficsim.runtime.api import named_settings
+    from trafficsim.runtime.making import named_settings
     from trafficsim.viewer import sources
     from trafficsim.viewer.drawing.colouring import MODES
     from trafficsim.viewer.drawing.theme import THEMES

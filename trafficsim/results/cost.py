@@ -14,10 +14,10 @@ from trafficsim.policies.drivers.usage import Use
 from trafficsim.policies.routes.prompter import RoutePrompter
 from trafficsim.results.record import RunRecord
 from trafficsim.scenarios.schema.scenario import Scenario
+from trafficsim.scheduler.backlog import ATTEMPTS
 from trafficsim.scheduler.faults import Health
 from trafficsim.scheduler.messages import Answer, Question, Tokens
 from trafficsim.scheduler.meter import Budget, Meter
-from trafficsim.scheduler.scheduler import ATTEMPTS
 
 PERCENTILES = (50, 90, 99)
 Asked = list[tuple[Question, int]]  # each with how many times

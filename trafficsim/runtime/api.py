@@ -1,7 +1,6 @@
 """The Python API. Every name and argument here is kept for good."""
 
 import asyncio
-import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -9,14 +8,9 @@ from typing import Any, Self
 
 from trafficsim._util.terminal import progress_display
 from trafficsim.errors import InputError
-from trafficsim.maps.formats import short_name
-from trafficsim.policies.drivers.decision import Manoeuvres
-from trafficsim.policies.drivers.selection import function_name
-from trafficsim.policies.routes.decision import RouteChoices
-from trafficsim.policies.signals.decision import SignalChoices
-from trafficsim.policies.styles.decision import DrivingStyles
 from trafficsim.results.folder import claim_folder, write_folder
 from trafficsim.results.summary import summarise
+from trafficsim.runtime.making import SHORT_FOR, PathLike, make_run
 from trafficsim.runtime.replay import Replay
 from trafficsim.runtime.run import Run
 from trafficsim.runtime.runner import Result, Runner, with_tables
@@ -27,29 +21,8 @@ from trafficsim.runtime.simulation.reads import Reads
 from trafficsim.runtime.simulation.signals import Lights
 from trafficsim.runtime.simulation.styles import StyleWrites
 from trafficsim.runtime.simulation.writes import Writes
-from trafficsim.scenarios.loading import load_scenario
 
-PathLike = str | os.PathLike[str]
 Driver = str | Callable[..., Any]
-SHORT_FOR = {
-    "driver": "driver.name",
-    "seed": "seed",
-    "duration_s": "duration_s",
-    "model": "llm.model",
-    "server": "server.url",
-    "redis": "redis.url",
-    "clock": "clock.mode",
-    "delay_ticks": "clock.delay_ticks",
-    "navigator": "navigator.name",
-    "signals": "signals.controller",
-    "style": "style.name",
-}
-_DECIDED_BY = {
-    "driver": Manoeuvres.name,
-    "navigator": RouteChoices.name,
-    "signals": SignalChoices.name,
-    "style": DrivingStyles.name,
-}  # the keywords that may be functions
 
 
 def run(
@@ -204,17 +177,3 @@ def _run_to_end(run: Run, out: PathLike | None, save: bool) -> Result:
 def _prepare(arguments: Mapping[str, Any], **options: Any) -> Run:
     """Makes a run from the arguments that `run`, `run_async` and `Simulation` share."""
     return make_run(**{name: arguments[name] for name in ("scenario", "settings", "threads", *SHORT_FOR)}, **options)
-
-
-def make_run(scenario: PathLike, settings: Mapping[str, Any] | None = None, **keywords: Any) -> Run:
-    """Loads a scenario and makes its run. Keywords in `SHORT_FOR` win over `settings`, and the rest are `Run`'s."""
-    functions = {kind: keywords[name] for name, kind in _DECIDED_BY.items() if callable(keywords.get(name))}
-    keywords |= {name: function_name(keywords[name]) for name, kind in _DECIDED_BY.items() if kind in functions}
-    given = named_settings(*(keywords.pop(name, None) for name in SHORT_FOR))
-    loaded = load_scenario(scenario, {**(settings or {}), **given})
-    return Run(short_name(os.fspath(scenario)), loaded, functions=functions, **keywords)
-
-
-def named_settings(*values: object) -> dict[str, Any]:
-    """The scenario keys that were given, from a value or None for each of `SHORT_FOR`."""
-    return {key: value for key, value in zip(SHORT_FOR.values(), values, strict=True) if value is not None}

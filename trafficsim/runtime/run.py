@@ -28,7 +28,6 @@ from trafficsim.results.ending import Ending
 from trafficsim.results.journal import Journal, first_routes
 from trafficsim.results.record import RunRecord, Timing, read_inputs
 from trafficsim.results.trajectories import Trajectories
-from trafficsim.runtime.instructed_trips import InstructedTripPlanner
 from trafficsim.runtime.loop import Loop, Pacer, decisions_of, manoeuvres_in, policies_of
 from trafficsim.scenarios.assembly import Assembly, compile_engine
 from trafficsim.scenarios.groups import model_settings, with_model
@@ -96,8 +95,11 @@ class Run:
             policies = policies_of(self.decisions, models)
             options, llms = self.manoeuvres.engine_options(rehearsal=rehearsal), self.manoeuvres.llms
             journal = Journal(options, [*policies], folder)
-            is_planned = models and scenario.instructed_trips
-            planner = InstructedTripPlanner(self._assembly, llms[0].client, journal.plans) if is_planned else None
+            planner = None
+            if models and scenario.instructed_trips:
+                from trafficsim.runtime.instructed_trips import InstructedTripPlanner  # which imports its agent
+
+                planner = InstructedTripPlanner(self._assembly, llms[0].client, journal.plans)
             assembly = self._assembly.with_routes(first_routes(journal.plans))
             self.engine = engine = assembly.engine(options, threads=self._threads or default_threads(), spool=folder)
         _name_rejected_trips(engine)

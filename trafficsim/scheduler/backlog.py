@@ -4,8 +4,14 @@ import heapq
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
+from queue import SimpleQueue
 
-from trafficsim.scheduler.messages import Question, Reply, Tokens
+from trafficsim.scheduler.messages import Answer, Question, Reply, Tokens
+
+ATTEMPTS = 3  # an unreadable reply is asked again twice at most
+
+# After `Unreachable` the question is still being tried, and another outcome may follow. The others are final.
+Outcome = Answer | Exception
 
 
 @dataclass(eq=False)
@@ -17,6 +23,10 @@ class Request:
     waiting: float = 1  # the more that wait for it, the sooner it goes
     afresh: bool = False  # passes all stored answers by
     withdrawn: bool = False
+
+
+News = list[tuple[Request, Outcome]]
+Inbox = SimpleQueue[News]
 
 
 @dataclass(eq=False)

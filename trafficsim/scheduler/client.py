@@ -13,13 +13,10 @@ from weakref import WeakSet
 from trafficsim._util.interrupts import ctrl_c_held
 from trafficsim._util.progress import Progress, silent
 from trafficsim.scheduler import replies
-from trafficsim.scheduler.backlog import Request
-from trafficsim.scheduler.connection import connect
+from trafficsim.scheduler.backlog import Inbox, Outcome, Request
 from trafficsim.scheduler.faults import Rejected, Unreachable
 from trafficsim.scheduler.messages import Answer, Model, Question, Reply
 from trafficsim.scheduler.meter import Budget
-from trafficsim.scheduler.scheduler import Outcome
-from trafficsim.scheduler.service import Inbox, Service
 from trafficsim.scheduler.settings import ModelSettings
 
 POLL_S = 0.1
@@ -70,6 +67,9 @@ class ModelClient:
         check_cancelled: Callable[[], None] = lambda: None,
     ) -> None:
         """`model` stands in for the settings' own. `check_cancelled` is called during a wait, and may raise."""
+        from trafficsim.scheduler.connection import connect  # these import asyncio, which only a model needs
+        from trafficsim.scheduler.service import Service
+
         self.name, self.terms, queue, self._close_model = connect(settings, model, threads, progress)
         try:
             self._service = Service(self.terms, queue, store, Budget(**settings.cost.model_dump(exclude={"audit"})))

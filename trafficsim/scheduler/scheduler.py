@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import count
 
 from trafficsim.errors import TrafficsimError
-from trafficsim.scheduler.backlog import Backlog, Job, Request
+from trafficsim.scheduler.backlog import ATTEMPTS, Backlog, Job, Outcome, Request
 from trafficsim.scheduler.faults import Health, Rejected, Unreachable, pause_s
 from trafficsim.scheduler.messages import Answer, Batch, BatchResult, Question, Reply, Terms
 from trafficsim.scheduler.meter import Budget, BudgetSpent, Meter
@@ -17,12 +17,8 @@ from trafficsim.scheduler.replies import without_thoughts
 from trafficsim.scheduler.store import Store
 from trafficsim.scheduler.tasks import together
 
-ATTEMPTS = 3  # an unreadable reply is asked again twice at most
 MORE_ROOM = 4  # by which the token limit grows for a model that spends it on thinking
 log = logging.getLogger("trafficsim")
-
-# After `Unreachable` the question is still being tried, and another outcome may follow. The others are final.
-Outcome = Answer | Exception
 
 
 class Scheduler:

@@ -5,19 +5,16 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from queue import Empty, SimpleQueue
+from queue import Empty
 from weakref import WeakKeyDictionary
 
-from trafficsim.scheduler.backlog import Request
+from trafficsim.scheduler.backlog import Inbox, News, Outcome, Request
 from trafficsim.scheduler.messages import Terms
 from trafficsim.scheduler.meter import Budget
 from trafficsim.scheduler.queues import Queue
-from trafficsim.scheduler.scheduler import Outcome, Scheduler
+from trafficsim.scheduler.scheduler import Scheduler
 from trafficsim.scheduler.store import Store
 from trafficsim.scheduler.tasks import together
-
-News = list[tuple[Request, Outcome]]
-Inbox = SimpleQueue[News]
 
 
 class Service:

@@ -11,7 +11,6 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from pydantic_core import to_json
 
 from trafficsim._util.paths import cache_folder
@@ -132,6 +131,8 @@ class Store:
         self._database.execute(f"PRAGMA busy_timeout = {round(1000 * wait_s)}")
 
     def _prepare(self) -> None:
+        from filelock import FileLock  # slow to import, and every run imports this file
+
         # SQLite doesn't wait for another process that is switching a new file to WAL.
         with FileLock(self._path.with_suffix(".lock"), timeout=LOCK_WAIT_S):
             (found,) = self._database.execute("PRAGMA user_version").fetchone()
@@ -213,7 +214,7 @@ def _naming_the_store(path: Path) -> Iterator[None]:
 
 
 def _is_locked(error: Exception) -> bool:
-    return isinstance(error, Timeout) or getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+    return isinstance(error, TimeoutError) or getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
 
 
 def _read_reply(question: Question, stored: Any) -> Reply | None:

@@ -12,12 +12,11 @@ from trafficsim.policies.decisions.policy import Inquiry, Policy
 from trafficsim.policies.drivers.choices import Choice, drawn
 from trafficsim.policies.drivers.prompter import Prompter
 from trafficsim.policies.drivers.usage import Use, uses
-from trafficsim.scheduler.backlog import Request
+from trafficsim.scheduler.backlog import Outcome, Request
 from trafficsim.scheduler.client import ModelClient
 from trafficsim.scheduler.faults import Rejected
 from trafficsim.scheduler.messages import Answer, Question, Reply
 from trafficsim.scheduler.replies import Reading
-from trafficsim.scheduler.scheduler import Outcome
 
 
 @dataclass

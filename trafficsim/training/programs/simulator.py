@@ -24,7 +24,7 @@ from trafficsim.policies.kinds import groups_by_model
 from trafficsim.policies.sandbox.function import Sandboxed, told
 from trafficsim.results.record import package_versions, read_inputs
 from trafficsim.results.summary import summarise
-from trafficsim.runtime.api import make_run
+from trafficsim.runtime.making import make_run
 from trafficsim.runtime.run import Run
 from trafficsim.scenarios.assembly import Assembly, compile_engine
 from trafficsim.scenarios.groups import LLM

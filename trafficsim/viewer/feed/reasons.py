@@ -9,9 +9,8 @@ from trafficsim.policies.decisions.rating import Rating
 from trafficsim.policies.drivers.llm import LlmDriver
 from trafficsim.policies.signals.decision import signals_in
 from trafficsim.policies.signals.prompter import SignalPrompter
-from trafficsim.scheduler.backlog import Request
+from trafficsim.scheduler.backlog import Outcome, Request
 from trafficsim.scheduler.messages import Answer, Question
-from trafficsim.scheduler.scheduler import Outcome
 from trafficsim.viewer.feed.run_source import RunSource
 
 ASKING = "Asking the model for its reason…"
