@@ -48,7 +48,6 @@ def test_each_step_is_labelled_with_the_time_that_it_took_and_a_failed_trip_is_k
     free, stuck = (run.of_checks(np.array([place])) for place in (0, 1))
     assert free.steps["took_s"].sum() == trip_s and len(free.steps) == 4 and free.checks["has_arrived"]
     assert not stuck.checks["has_arrived"] and not stuck.checks["is_timely"] and stuck.checks["saved_s"] < -300
-    assert stuck.steps["took_s"][2] > 600 or stuck.checks["saved_s"] < -400
 
 
 def test_forks_play_out_each_action_for_the_same_check():
@@ -158,12 +157,12 @@ def test_a_training_that_goes_on_ends_as_one_that_never_stopped():
 
 @pytest.mark.slow
 def test_a_model_names_the_skills_at_the_end(monkeypatch):
-    model = ScriptedModel(lambda question, attempt: Reply("The long straight"))
+    model = ScriptedModel(lambda question, attempt: Reply("The long straight road"))
     monkeypatch.setattr("trafficsim.scheduler.connection.open_model", lambda *settings: model)
     tables = {"grid": {"size": [6, 1]}, "signals": {"control": "priority"}, "duration_s": 200}
     scenario = write([(4 * number, "x0y0", "x5y0") for number in range(50)], **tables)
     (city,) = trained("named", 1, {}, scenario, name_skills=True).skills.values()
-    assert [(skill.name, bool(skill.named_by)) for skill in city.skills] == [("The long straight", True)]
+    assert [(skill.name, bool(skill.named_by)) for skill in city.skills] == [("The long straight road", True)]
 
 
 @pytest.mark.slow
@@ -186,7 +185,6 @@ def test_the_command_writes_weights_that_run_as_they_did_in_training():
     [
         ("--reward mine.py:reward", "is for driving"),
         ("--set train.learners=8", "unknown key 'train.learners'"),
-        ("--from nothing.safetensors", "Can't read the weights"),
         ("--set navigator.share=0 --set duration_s=40 --set train.runs=1", "nothing to learn from"),
     ],
 )

@@ -92,13 +92,12 @@ def test_it_counts_those_that_it_has_just_sent_and_so_spreads_them():
 
 def test_it_knows_a_fixed_timetable_but_not_what_actuated_lights_will_do():
     def score(control, depart_s):
-        tables = {"grid": {"size": [3, 1]}, "events": [], "signals": {"control": "priority"}}
-        tables |= {"grid": {"size": [3, 3]}, "junctions": [{"at": ["x1y1"], "control": control}]}
+        tables = {"events": [], "grid": {"size": [3, 3]}, "junctions": [{"at": ["x1y1"], "control": control}]}
         waiting = town(made_up([("red_s", 60)]), [(depart_s, WEST, "x2y1")], **tables).run(depart_s + 1)
         return check_of(waiting)["own_scores"][0]
 
-    assert score("fixed", 50) < 50 < score("fixed", 25)  # east-west is green from 30 s to 57 s of each minute
-    assert score("actuated", 50) == score("actuated", 25) > 50
+    assert score("fixed", 50) + 30 < score("fixed", 25)  # east-west is green from 30 s to 57 s of each minute
+    assert score("actuated", 50) == score("actuated", 25) == score("fixed", 25)
 
 
 def test_a_new_plan_still_passes_the_trips_own_stops():
@@ -141,7 +140,7 @@ def test_a_skill_is_one_step_of_the_search_while_its_conditions_hold(most_delay_
 @pytest.mark.parametrize("clock", [{}, {"clock.delay_ticks": 3}])
 def test_a_models_route_is_a_proposal_that_the_critic_may_turn_down(clock):
     def run(file, is_good):
-        scenario = write([(30, WEST, EAST)], **UNLIT, events=[crash()])
+        scenario = write([(34, WEST, EAST)], **UNLIT, events=[crash()])
         settings = {"navigator.model_proposes": True, **clock}
         return navigated(ScriptedModel(rating(is_good), file), scenario, settings, made_up(file=file))
 
@@ -149,7 +148,7 @@ def test_a_models_route_is_a_proposal_that_the_critic_may_turn_down(clock):
     assert helped.summary["navigation"]["learned"]["new_plans"] == {"router": 0, "skill": 0, "model": 1}
     assert helped.summary["trips"]["arrived"] == 1 and helped.summary["model"]["calls"]
     assert trafficsim.replay(helped.folder).summary["navigation"] == helped.summary["navigation"]
-    scenario = write([(30, WEST, EAST)], **UNLIT)
+    scenario = write([(34, "x0y0", "x4y2")], **UNLIT)
     restless = ScriptedModel(rating(lambda text: "new route" in text), "restless")
     misled = navigated(restless, scenario, {"navigator.model_proposes": True}, made_up()).summary["navigation"]
     assert misled["learned"]["steps_searched"] and not any(misled["learned"]["new_plans"].values())

@@ -73,7 +73,7 @@ def find_candidates(
         routes.router.search[0].limit_ms = in_ms(enough_s)
         for place in scratch.trails[0, : found[0].links]:
             routes.router.search[0].limit_ms += 1000 * _link(routes, place).penalty_s
-        start = _plan(network, routes, scratch, row, road, 0.0)
+        start = plan_fastest(network, routes, scratch, row, road, 0.0)
         routes.router.search[0].limit_ms = NEVER_MS
         count += start != NOTHING and _describe(network, routes, scratch, found, 1, start, road) < enough_s
     else:
@@ -97,7 +97,7 @@ def _add_others(network: Network, routes: Routes, scratch: CandidateSearch, row:
                     _link(routes, place).cost_s = max(
                         _link(routes, place).cost_s, scratch.costs_s[place] * PENALTY_FACTOR
                     )
-            start = _plan(network, routes, scratch, row, road, TURN_S * (attempt == 2))
+            start = plan_fastest(network, routes, scratch, row, road, TURN_S * (attempt == 2))
         if start == NOTHING:
             continue
         time_s = _describe(network, routes, scratch, found, count, start, road)
@@ -158,7 +158,7 @@ def _pass_vias(network: Network, routes: Routes, trip: Record, road: int) -> Non
 
 
 @phase
-def _plan(network: Network, routes: Routes, scratch: CandidateSearch, row: int, road: int, turn_s: float) -> int:
+def plan_fastest(network: Network, routes: Routes, scratch: CandidateSearch, row: int, road: int, turn_s: float) -> int:
     """Put the fastest route in the trail. Returns its first road, or NOTHING."""
     search, trip = routes.router.search[0], scratch.trip[0]
     scratch.trip[0], search.passed, search.skips_given, search.turn_ms = routes.trips[row], 0, True, in_ms(turn_s)

@@ -8,7 +8,7 @@ from trafficsim.engine.jit.codes import FAR_M, NOTHING, Side, Turn
 from trafficsim.engine.jit.kernel import Record, kernel, phase
 from trafficsim.engine.network.graph import Network
 from trafficsim.engine.routing.learned.critic import state_of, step_time_s
-from trafficsim.engine.routing.learned.layouts import HORIZON, SKILLS_TRIED, Planning
+from trafficsim.engine.routing.learned.layouts import HORIZON, PLANS, SKILLS_TRIED, Planning
 from trafficsim.engine.routing.search import (
     MARKS,
     ROAD_BITS,
@@ -21,7 +21,7 @@ from trafficsim.engine.routing.search import (
 )
 from trafficsim.engine.state import EXIT_BITS, Routes
 
-OWN, SEARCHED, PROPOSED = range(3)  # the rows of `Planning.plans`
+OWN, SEARCHED, PROPOSED, FASTEST = range(PLANS)  # the rows of `Planning.plans`
 SLACK_MS = 15_000  # the router proposes steps that are up to this much dearer than the cheapest way
 PRUNED_S = 30.0  # a step that is this much worse than the best plan so far goes no further
 
@@ -35,7 +35,7 @@ def search_plan(network: Network, routes: Routes, planning: Planning, trip: Reco
         first_goal, end_goal = own[rejoin] >> EXIT_BITS, (own[rejoin] >> EXIT_BITS) + 1
     roots = _list_roots(network, routes, planning, trip)
     _search_back(routes, planning, trip, roots, first_goal, end_goal)
-    best = _run_beam(network, routes, planning, trip, roots)
+    best = _run_beam(network, routes, planning, trip, roots, rejoin)
     return best != NOTHING and _write_plan(planning, best, rejoin)
 
 
@@ -115,7 +115,7 @@ def _is_goal(planning: Planning, road: int) -> bool:
 
 
 @kernel
-def _run_beam(network: Network, routes: Routes, planning: Planning, trip: Record, roots: int) -> int:
+def _run_beam(network: Network, routes: Routes, planning: Planning, trip: Record, roots: int, rejoin: int) -> int:
     """Returns the best node that is at the goal or the horizon, or NOTHING."""
     best, best_s, count, level = NOTHING, FAR_M, roots, 0
     for root in range(roots):
@@ -126,6 +126,11 @@ def _run_beam(network: Network, routes: Routes, planning: Planning, trip: Record
             node = planning.nodes[index]
             if node.total_s >= min(best_s + PRUNED_S, FAR_M):
                 continue
+            if _is_goal(planning, node.road):  # its last step, too, depends on those before
+                arrival = node.road << EXIT_BITS | planning.steps.shape[1] - 1
+                last = arrival if rejoin == NOTHING else planning.plans[OWN, rejoin]
+                takes_s = step_time_s(planning, routes, last, float(node.time_s), int(node.turn))
+                node.total_s += takes_s - state_of(planning, last).price_s
             if _is_goal(planning, node.road) or node.depth >= HORIZON:
                 best, best_s = (int(index), float(node.total_s)) if node.total_s < best_s else (best, best_s)
             else:

@@ -3,8 +3,16 @@
 from trafficsim.engine.jit.codes import NOTHING, Claim, Occasion, RoutePlan, Status, Via
 from trafficsim.engine.jit.kernel import Array, Record, Records, entry_point, indices, kernel, phase
 from trafficsim.engine.network.graph import Network
-from trafficsim.engine.routing.candidates import NEW_ROADS_NOTED, CandidateSearch, trace_own_route
-from trafficsim.engine.routing.learned.beam import OWN, PROPOSED, SEARCHED, is_within_reach, may_take, search_plan
+from trafficsim.engine.routing.candidates import NEW_ROADS_NOTED, CandidateSearch, plan_fastest, trace_own_route
+from trafficsim.engine.routing.learned.beam import (
+    FASTEST,
+    OWN,
+    PROPOSED,
+    SEARCHED,
+    is_within_reach,
+    may_take,
+    search_plan,
+)
 from trafficsim.engine.routing.learned.critic import score_plan, state_of
 from trafficsim.engine.routing.learned.facts import CHECK_WIDTH, CHECKED
 from trafficsim.engine.routing.learned.layouts import EXIT_DIGIT_BITS, HORIZON, TIMELY_FACTOR, Planning, Proposer
@@ -48,6 +56,8 @@ def check_plans(
             rejoin = _rejoining_step(network, routes, planning, trip, check.action == RoutePlan.REPAIR)
             if search_plan(network, routes, planning, trip, rejoin) and not _is_own(planning, SEARCHED):
                 best = _better(planning, routes, check, best, SEARCHED)
+            if planning.asker[0].has_calls and _trace_fastest(network, routes, scratch, planning, asking.row):
+                best = _better(planning, routes, check, best, FASTEST)
         if len(proposed) and _trace_proposal(network, routes, planning, trip, proposed[index]):
             best = _better(planning, routes, check, best, PROPOSED)
         _settle(planning, routes, asking, check, best, index)
@@ -77,12 +87,34 @@ def _trace_own_plan(
         asker.fixed_lane = car.lane if lane.length_m - car.position_m < TOO_LATE_M else NOTHING
     if road == NOTHING or not trace_own_route(network, routes, scratch, asking.row, road):
         return False
-    steps, width, count = planning.plans[OWN], routes.router.links.shape[1], routes.router.search[0].passed
+    _copy_trail(routes, planning, OWN, road)
+    return True
+
+
+@phase
+def _trace_fastest(network: Network, routes: Routes, scratch: CandidateSearch, planning: Planning, row: int) -> bool:
+    """The search stops at a trip's next call, so the router proposes a whole plan through all of them."""
+    road = planning.plans[OWN, 0] >> EXIT_BITS
+    if plan_fastest(network, routes, scratch, row, road, 0.0) == NOTHING:
+        return False
+    _copy_trail(routes, planning, FASTEST, road)
+    planning.asker[0].searched += planning.scored[FASTEST].count
+    return planning.scored[FASTEST].count > 1 and is_within_reach(
+        network, planning, planning.plans[FASTEST, 0] % ONCE_MORE
+    )
+
+
+@kernel
+def _copy_trail(routes: Routes, planning: Planning, which: int, road: int) -> None:
+    steps, width, count = planning.plans[which], routes.router.links.shape[1], routes.router.search[0].passed
     for index in range(count):
         way = routes.router.trail[index] - road * width
         steps[index], road = road << EXIT_BITS | way, int(routes.router.links[road, way].onward)
-    steps[count], planning.scored[OWN].count, planning.scored[OWN].skill = road << EXIT_BITS | width, count + 1, NOTHING
-    return True
+    steps[count], planning.scored[which].count, planning.scored[which].skill = (
+        road << EXIT_BITS | width,
+        count + 1,
+        NOTHING,
+    )
 
 
 @phase
@@ -150,6 +182,7 @@ def _worth_s(planning: Planning, action: int) -> float:
 def _rejoining_step(network: Network, routes: Routes, planning: Planning, trip: Record, is_repair: bool) -> int:
     """The step of its own plan that a new one must lead to, or NOTHING. It never passes over a place to call at."""
     own, steps = planning.scored[OWN], planning.plans[OWN]
+    planning.asker[0].has_calls = False
     rejoin = min(max(own.worst_step + 2, REPAIRED_STEPS), own.count - 1) if is_repair else own.count
     for via in routes.vias[trip.next_via : trip.end_via]:
         if via.kind == Via.JUNCTION or via.kind == Via.ROAD:
@@ -157,6 +190,7 @@ def _rejoining_step(network: Network, routes: Routes, planning: Planning, trip: 
             while step < own.count - 1 and not is_passed(via, _first_lane(network, steps[step])):
                 step += 1
             if step:
+                planning.asker[0].has_calls = step < own.count - 1
                 return int(min(rejoin, step))
             planning.asker[0].may_start_elsewhere = False
     return NOTHING if rejoin == own.count else int(rejoin)
@@ -216,7 +250,7 @@ def _settle(planning: Planning, routes: Routes, asking: Record, check: Record, b
     check.searched, check.skill, check.skill_step = min(asker.searched, 0xFFFF), plan.skill, plan.skill_step
     if best != OWN:
         by_search = Proposer.ROUTER.value if plan.skill == NOTHING else Proposer.SKILL.value
-        check.proposer = by_search if best == SEARCHED else Proposer.MODEL.value
+        check.proposer = Proposer.MODEL.value if best == PROPOSED else by_search
     exits = 0
     for step in range(check.steps):
         check.scores[step], exits = plan.scores[step], exits | steps[step] % ONCE_MORE << EXIT_DIGIT_BITS * step

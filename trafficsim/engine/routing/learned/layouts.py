@@ -15,6 +15,7 @@ HORIZON = 12  # the steps that the critic scores in context. Later ones count at
 TIMELY_FACTOR = 2.0  # a trip is timely if it takes at most this many times its free-flow time
 SKILL_STEPS, SKILLS_TRIED = 5, 2  # the most in a skill, and the most skills proposed from one road
 EXIT_DIGIT_BITS = 4
+PLANS = 4  # that one check may score
 
 
 class Proposer(IntEnum):
@@ -95,6 +96,7 @@ ASKER = record(
     nodes=np.int32,
     is_departure=np.bool_,
     may_start_elsewhere=np.bool_,
+    has_calls=np.bool_,  # or junctions to pass, before its last road
 )
 SCORED_PLAN = record(
     count=np.int32,  # of its steps
@@ -161,7 +163,7 @@ class Planning(NamedTuple):
     context: Array
     check_facts: Array
     hidden: Array
-    plans: Array  # the steps of the vehicle's own plan, of the search's and of a model's
+    plans: Array  # the steps of the vehicle's own plan, the search's, a model's, and the fastest by the live times
     scored: Records  # for each of those
     nodes: Records
     beams: Array  # this level's nodes, and the next's
