@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-c
 # Workers and their children would each compile every module anew, if the environment forbade writing byte-code.
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-fast lint bar dqn-bar tuning-bar navigation-bar study bench validate calls bench-queue bench-viewer bench-outputs bench-navigators bench-steering bench-start route-choice
+.PHONY: demo test test-fast lint bar dqn-bar tuning-bar navigation-bar study bench validate calls bench-queue bench-viewer bench-outputs bench-navigators bench-steering bench-start route-choice learned-navigator
 
 demo: .venv/.installed
 	$(BIN)/trafficsim run downtown
@@ -40,6 +40,9 @@ study: .venv/.installed
 
 route-choice: .venv/.installed
 	$(BIN)/python benchmarks/route_choice.py
+
+learned-navigator: .venv/.installed-train
+	for job in savings calibration cost parts; do $(BIN)/python benchmarks/learned_navigator.py $$job $(MAPS) || exit; done
 
 bench-navigators: .venv/.installed
 	$(BIN)/python benchmarks/navigator_cost.py

@@ -157,12 +157,12 @@ def test_a_training_that_goes_on_ends_as_one_that_never_stopped():
 
 @pytest.mark.slow
 def test_a_model_names_the_skills_at_the_end(monkeypatch):
-    model = ScriptedModel(lambda question, attempt: Reply("The long straight road"))
+    model = ScriptedModel(lambda question, attempt: Reply("Long quiet straight run home"))
     monkeypatch.setattr("trafficsim.scheduler.connection.open_model", lambda *settings: model)
     tables = {"grid": {"size": [6, 1]}, "signals": {"control": "priority"}, "duration_s": 200}
     scenario = write([(4 * number, "x0y0", "x5y0") for number in range(50)], **tables)
     (city,) = trained("named", 1, {}, scenario, name_skills=True).skills.values()
-    assert [(skill.name, bool(skill.named_by)) for skill in city.skills] == [("The long straight road", True)]
+    assert [(skill.name, bool(skill.named_by)) for skill in city.skills] == [("Long quiet straight run home", True)]
 
 
 @pytest.mark.slow

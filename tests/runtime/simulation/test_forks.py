@@ -26,6 +26,7 @@ RESIDENTS = {
 RUNS = {
     "residents": (RESIDENTS, {}),
     "events": (CLOSURES | {"output.trajectories_every_s": 7}, {"driver": "random", "navigator": "live"}),
+    "a learned navigator": (CLOSURES | {"navigator.check_s": 20}, {"navigator": "learned"}),
     "threads": ({}, {"threads": 2, "signals": "pressure"}),
     "a driver with state": ({}, {"driver": f"{EXAMPLES}/slow_starter.py:drive"}),
     "a network": ({"driver.decision_interval": 2}, {"driver": "dqn", "navigator": lambda turns: -turns}),

@@ -17,7 +17,7 @@ CALIBRATION_NAME = "calibration"
 BANDS, FEWEST_IN_BAND = 10, 20
 
 
-class Generation(NamedTuple):
+class GenerationPoint(NamedTuple):
     """How a generation does with the scenarios' own seeds, which it doesn't learn from. Means are over scenarios."""
 
     generation: int
@@ -50,9 +50,9 @@ def measures_of(lived: Experience) -> tuple[float, float, float]:
     )
 
 
-def draw_generations(folder: Path, points: Sequence[Generation]) -> None:
-    columns = dict(zip(Generation._fields, zip(*points, strict=True), strict=True))
-    panels_of = {
+def draw_generations(folder: Path, points: Sequence[GenerationPoint]) -> None:
+    columns = dict(zip(GenerationPoint._fields, zip(*points, strict=True), strict=True))
+    panels_of: dict[str, dict[str, str | None]] = {
         "Saved a trip, against static (s)": {"saved_s": "learned", "live_saved_s": "live"},
         "The critic's Brier score": {"brier_score": "critic", "constant_brier_score": "a constant"},
         "Share of checks that think again": {"thinking_share": None},

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,7 +64,7 @@ def _promising(uses: dict[tuple[int, ...], _Uses]) -> list[Skill]:
             delay_s, sent = (float(np.ceil(np.quantile(at[each.went_well], CONDITIONS_QUANTILE))) for at in each[1:])
             went_well = each.within(delay_s, sent)
             if (score := round(float(went_well.mean()), 3)) >= LEARNT_ABOVE:
-                conditions = {"most_delay_s": delay_s, "most_sent": sent}
+                conditions: dict[str, Any] = {"most_delay_s": delay_s, "most_sent": sent}
                 found.append(Skill(number=0, roads=[*roads], **conditions, score=score, uses=len(went_well)))
     return sorted(found, key=lambda skill: (FORGOTTEN_BELOW - skill.score) * skill.uses * len(skill.roads))
 

@@ -30,7 +30,7 @@ from trafficsim.training.navigator.experience import Experience, ExperienceStore
 from trafficsim.training.navigator.fitting import fit_critic, fit_policy
 from trafficsim.training.navigator.plots import (
     CALIBRATION_NAME,
-    Generation,
+    GenerationPoint,
     draw_calibration,
     draw_generations,
     measures_of,
@@ -74,10 +74,10 @@ class NavigatorTrainer:
         )
         if (self.weights.critic_facts, self.weights.policy_facts) != (CRITIC_FACTS, CHECK_FACTS):
             raise InputError(f"The weights {start} read other facts than this trafficsim teaches. Start without them.")
-        self.points: list[Generation] = []
+        self.points: list[GenerationPoint] = []
 
     @property
-    def kept(self) -> Generation | None:
+    def kept(self) -> GenerationPoint | None:
         return self.points[-1] if self.points else None
 
     def resume(self, folder: Path) -> None:
@@ -85,7 +85,7 @@ class NavigatorTrainer:
         self.weights = NavigatorWeights.load(folder / WEIGHTS_FILE)
         try:
             earlier = _Origin.model_validate(self.weights.origin)
-            self.points = [Generation(**each) for each in self.weights.origin["curve"]]
+            self.points = [GenerationPoint(**each) for each in self.weights.origin["curve"]]
         except (ValidationError, TypeError, KeyError):
             raise InputError(f"{folder / WEIGHTS_FILE} doesn't say how it was trained, so that can't go on.") from None
         then, now = (
@@ -100,7 +100,7 @@ class NavigatorTrainer:
                     " Give the same to go on with it, or name another folder."
                 )
 
-    def train(self, folder: Path, progress: Progress, on_point: Callable[[Generation], None]) -> None:
+    def train(self, folder: Path, progress: Progress, on_point: Callable[[GenerationPoint], None]) -> None:
         compile_engine(progress, with_navigation=True, with_log=True, with_planner=True)
         self._store = ExperienceStore(folder / EXPERIENCE_FOLDER, self._recipe.experience, len(self.points))
         (folder / GENERATIONS_FOLDER).mkdir(exist_ok=True)
@@ -115,7 +115,7 @@ class NavigatorTrainer:
                 figures = static_s - np.mean(trips_s), static_s - live_s, *measures_of(Experience.joined(lived))
                 skills = sum(len(weights.skills[key].skills) for key in self._by_key())
                 elapsed_s = round(time.monotonic() - began_s, 1)
-                point = Generation(number, elapsed_s, *(round(float(each), 4) for each in figures), skills)  # type: ignore[call-arg,arg-type]
+                point = GenerationPoint(number, elapsed_s, *(round(float(each), 4) for each in figures), skills)  # type: ignore[call-arg,arg-type]
                 with ctrl_c_held():
                     self.points.append(point)
                     self.weights, unseen = weights, dict(zip(self._origin.scenarios, lived, strict=True))
