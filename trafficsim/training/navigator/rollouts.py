@@ -1,5 +1,6 @@
 """Plays runs under a navigator's weights, and forks them to play out the alternatives with the same luck."""
 
+import gc
 from functools import reduce
 
 import numpy as np
@@ -56,6 +57,7 @@ class TrainingCity:
         for tick in np.sort(rng.permutation(rounds)[:forks]).tolist():
             loop.run_until(tick)
             alternatives.append(self._alternatives(loop))
+            gc.collect()  # a fork's parts refer to each other, and are large
         loop.run_until(scenario.duration_s)
         return _played_out(loop, log), Experience.joined(alternatives)
 
