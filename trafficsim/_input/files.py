@@ -23,6 +23,7 @@ ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
     *("cp1252", "cp1251", "cp1250", "cp932", "gb18030", "cp950", "cp949"),
 )
+_PLAIN_ASCII = re.compile(rb"[\t\n\r -~]+")
 _LONG_ASCII = re.compile(rb"(?<=[\t-\r -~]{12})[\t-\r -~]{36,}(?=[\t-\r -~]{12})")  # it would drown a few names
 
 
@@ -44,17 +45,23 @@ def read_bytes(path: Path, what: str) -> bytes:
 
 def read_text(path: Path, what: str) -> str:
     """The file's text, in whichever of `ENCODINGS` chardet finds, with Unix line endings."""
+    content = read_bytes(path, what)
+    with suppress(UnicodeDecodeError):
+        if (encoding := _encoding_of(content)) and "\0" not in (text := content.decode(encoding)):
+            return text.replace("\r\n", "\n").replace("\r", "\n")
+    raise InputError(f"Can't read {what} {path}: it isn't text, or is cut off. Save it as plain text in UTF-8.")
+
+
+def _encoding_of(content: bytes) -> str | None:
+    if _PLAIN_ASCII.fullmatch(content):
+        return "ascii"
     import chardet  # slow to import
 
-    content = read_bytes(path, what)
     sample = _LONG_ASCII.sub(b" ", content)
     found = chardet.detect(
         sample, max_bytes=MOST_BYTES, include_encodings=ENCODINGS, no_match_encoding=None, compat_names=False
     )
-    with suppress(UnicodeDecodeError):
-        if found["encoding"] and "\0" not in (text := content.decode(found["encoding"])):
-            return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise InputError(f"Can't read {what} {path}: it isn't text, or is cut off. Save it as plain text in UTF-8.")
+    return found["encoding"]
 
 
 def read_toml(path: Path, what: str) -> dict[str, Any]:

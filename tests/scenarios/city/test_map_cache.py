@@ -112,8 +112,8 @@ def test_packing_keeps_types_and_makes_only_the_classes_that_are_listed():
 
 @pytest.mark.slow
 def test_a_warm_start_imports_no_compiler_reader_or_scheduler(reads):
-    command = [sys.executable, "-X", "importtime", "-m", "trafficsim", "run", NET, "--driver", "rule"]
-    command += ["--duration", "1", "--set", f"demand.trips={ROUTES}"]
+    Path("town.toml").write_text(f'duration_s = 1\nmap.file = "{NET}"\ndemand.trips = "{ROUTES}"\n')
+    command = [sys.executable, "-X", "importtime", "-m", "trafficsim", "run", "town.toml", "--driver", "rule"]
     cold, warm = (subprocess.run(command, check=True, capture_output=True, text=True).stderr.split() for _ in range(2))
     assert "scipy" in cold and "numpy" in warm
-    assert {"numba", "scipy", "asyncio", "trafficsim.maps.builder"} & {*warm} == set()
+    assert {"numba", "scipy", "asyncio", "chardet", "trafficsim.maps.builder"} & {*warm} == set()

@@ -44,7 +44,7 @@ class Flows:
 
     def __init__(self, scenario: Scenario, city: City, place_names: PlaceNames, trips_per_s: float) -> None:
         demand, self.served = scenario.demand, np.flatnonzero(city.network.junctions["exit_count"])
-        reached = np.unique(city.network.roads["end"])
+        reached = np.flatnonzero(np.bincount(city.network.roads["end"]))
         entries = [
             (f"demand.flows[{number}]", flow.origin, flow.destination, flow.trips_per_h)
             for number, flow in enumerate(demand.flows, start=1)
