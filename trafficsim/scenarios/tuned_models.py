@@ -26,7 +26,7 @@ class TuningRecord(Table):
     base_model: str
     base_identity: str
     teacher: str
-    teacher_identity: str | None  # a model's
+    teacher_identity: str | None  # a model's, or a digest of a driver's file
     scenarios: list[str]
     wording: str  # the one whose sentences its own has
     rounds: int

@@ -86,6 +86,7 @@ def test_the_folder_drives_as_its_teacher_does_and_results_name_the_teacher(home
     assert "taught by" in " ".join(capsys.readouterr().out.split())
     record, (point,) = json.loads((tuned / "tuning.json").read_text()), sheet(tuned / "curve.csv")
     assert (record["format"], record["base_model"], record["scenarios"]) == (1, str(home / "tiny"), ["crossroads"])
+    assert point["success_rate"] == point["teacher_success_rate"]
     assert float(point["agreement"]) == 1 and (tuned / "curve.png").exists()
 
 
@@ -131,6 +132,14 @@ def test_a_resumed_training_ends_as_an_unbroken_one_and_the_store_tells_its_roun
     (resumed / "resume" / "state.safetensors").write_bytes(b"cut off")
     with pytest.raises(InputError, match="is damaged"):
         tune(home, "resumed", rounds=3)
+
+
+def test_a_training_does_not_go_on_once_its_teacher_has_been_edited(home):
+    Path("own.py").write_text(CONTRARY)
+    tune(home, "out", teacher="own.py:drive", steps=1)
+    Path("own.py").write_text(PARKED)
+    with pytest.raises(InputError, match="--teacher differs"):
+        tune(home, "out", teacher="own.py:drive", steps=1, rounds=2)
 
 
 def test_the_teacher_labels_where_the_student_ends_up(home):

@@ -42,7 +42,11 @@ class Student:
         self._probabilities: dict[Question, Array] = {}  # since the adapters last changed
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         self._model: Any = transformers.AutoModelForCausalLM.from_pretrained(
-            checkpoint.tokenizer_file.parent, dtype=torch.float32, attn_implementation="sdpa", use_safetensors=True
+            checkpoint.tokenizer_file.parent,
+            dtype=torch.float32,
+            attn_implementation="sdpa",
+            use_safetensors=True,
+            trust_remote_code=False,
         )
         depth = checkpoint.config.num_hidden_layers
         self._first = max(depth - layers, 0)

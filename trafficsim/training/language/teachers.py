@@ -1,10 +1,12 @@
 """The teacher: a driver or a model, which gives the probability of each action in any situation."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 
+from trafficsim._input.files import read_bytes
 from trafficsim._util.paths import user_path
 from trafficsim._util.progress import Progress
 from trafficsim.engine.jit.codes import ACTION_COUNT, NOTHING, Source
@@ -25,7 +27,7 @@ from trafficsim.scheduler.store import user_store
 
 class Teacher(Protocol):
     name: str
-    identity: str | None  # a model's
+    identity: str | None  # a model's, or a digest of a driver's file
     reads_personas: bool
 
     def label(self, scenario: Scenario, observations: Sequence[Observation]) -> Array:
@@ -50,8 +52,6 @@ def open_teacher(name: str, scenario: Scenario, progress: Progress) -> Teacher:
 
 
 class DriverTeacher:
-    identity: str | None = None
-
     def __init__(self, name: str) -> None:
         driver = python_driver(name)
         if not isinstance(driver, FunctionDriver):
@@ -59,6 +59,8 @@ class DriverTeacher:
                 f"--teacher {name} drives each vehicle itself. A teacher answers from the situation alone."
             )
         self.name, self._driver, self.reads_personas = name, driver, ".py:" in name
+        file = driver_file(name)
+        self.identity = file and "sha256:" + hashlib.sha256(read_bytes(user_path(file), "the teacher")).hexdigest()[:32]
 
     def label(self, scenario: Scenario, observations: Sequence[Observation]) -> Array:
         self._driver.personas = [group.persona for group in groups_of(scenario)]

@@ -41,6 +41,10 @@ from trafficsim.training.language.wording import student_wording
 RUN_SETTINGS = {"driver.name": "rule", "safety.watchdog": False, "clock.mode": "lockstep", "clock.ask_ahead": False}
 LEAST_ERROR = 0.01  # a question that the student has learnt is still drawn now and then, so that it stays learnt
 WARM_UP_STEPS = 10
+TEACHER_DRIVES, STUDENT_DRIVES, CHECKING = "The teacher drives", "The student drives", "Checking the student"
+# On resuming. The models' identities are compared instead.
+_FREE_TO_CHANGE: dict[str, Any] = {"llm": {"model"}, "cost": True, "server": True, "redis": True}
+_DriverByScenario = Callable[[int, Sequence[Observation]], Array]
 
 
 class ModelTrainer:
@@ -80,7 +84,7 @@ class ModelTrainer:
             "--teacher": [self._teacher.name, self._teacher.identity],
             "llm.wording": self._wording,
             **{f"train.{key}": value for key, value in recipe.model_dump(exclude={"rounds"}).items()},
-            "the scenario": self.scenario.model_dump_json(exclude={"llm": {"model"}}, exclude_defaults=True),
+            "the scenario": self.scenario.model_dump_json(exclude=_FREE_TO_CHANGE, exclude_defaults=True),
         }
         self._dataset, self._saved = Dataset(), dict[str, torch.Tensor]()
         self.points: list[RoundPoint] = []
@@ -107,12 +111,13 @@ class ModelTrainer:
         write_whole(folder / WORDING_FILE, self._wording)
         asking = Llm(wording=str(folder / WORDING_FILE), flashing=True)
         self._prompters = [Prompter(each.model_copy(update={"llm": asking})) for each in self._scenarios]
-        teacher_success_rate = last.teacher_success_rate if last else self._let_the_teacher_drive()
+        if not last:
+            self._let_the_teacher_drive()
         self._load_student()
         for number in range(len(self.points) + 1, self._recipe.rounds + 1):
             rng = np.random.default_rng([self.scenario.seed, number])
             self._learn(number, rng)
-            point = self._evaluate(number, rng, teacher_success_rate)
+            point = self._evaluate(number, rng)
             self._save(folder, point)
             on_point(point)
 
@@ -128,15 +133,15 @@ class ModelTrainer:
             self._student.set_adapters(self._saved)
         self._progress(stage, 1, 1)
 
-    def _let_the_teacher_drive(self) -> float | None:
-        rng, driver = np.random.default_rng([self.scenario.seed, 0]), self._teacher_drives
-        runs = [run for _ in range(self._recipe.teacher_runs) for run in self._drive(driver, "The teacher drives", rng)]
+    def _let_the_teacher_drive(self) -> None:
+        rng = np.random.default_rng([self.scenario.seed, 0])
+        for _ in range(self._recipe.teacher_runs):
+            self._drive(self._teacher_drives, TEACHER_DRIVES, [next_seed(rng) for _ in self._scenarios])
         if not self._dataset.part(kept_out=False)[0]:
             raise InputError("There is nothing to learn from: the scenario has no trips, or the teacher no answers.")
-        return _success_rate(runs)
 
     def _learn(self, number: int, rng: np.random.Generator) -> None:
-        checking, steps = partial(self._progress, "Checking the student"), self._recipe.steps_in(number)
+        checking, steps = partial(self._progress, CHECKING), self._recipe.steps_in(number)
         if number > 1:  # one wrong answer can stop a city, so none that is known is left untaught
             self._student_actions([*self._dataset], checking)
             self._dataset.release_misses(self._student_actions(self._dataset.part(kept_out=True)[0]))
@@ -156,12 +161,13 @@ class ModelTrainer:
             weights[some] = weight(some, self._student.learn([questions[at] for at in some], targets[some], optimiser))
             self._progress(f"Round {number} of {recipe.rounds}", step + 1, steps)
 
-    def _evaluate(self, number: int, rng: np.random.Generator, teacher_success_rate: float | None) -> RoundPoint:
+    def _evaluate(self, number: int, rng: np.random.Generator) -> RoundPoint:
         """The student answers the questions so far, and then drives, which adds to them."""
-        self._student_actions([*self._dataset], partial(self._progress, "Checking the student"))
+        self._student_actions([*self._dataset], partial(self._progress, CHECKING))
         trained, decisions = self._dataset.part(kept_out=False)
         share, share_by_use = agreement(self._student_actions(trained), decisions)
-        runs = self._drive(self._student_drives, "The student drives", rng)
+        seeds = [next_seed(rng) for _ in self._scenarios]
+        runs = self._drive(self._student_drives, STUDENT_DRIVES, seeds)
         crossings = sum(run["crossings"] for run in runs)
         return RoundPoint(
             number,
@@ -173,20 +179,21 @@ class ModelTrainer:
             share_by_use,
             *self._dataset.kept_out_agreement(self._student_actions(self._dataset.part(kept_out=True)[0])),
             _success_rate(runs),
-            teacher_success_rate,
+            _success_rate(self._drive(self._teacher_drives, TEACHER_DRIVES, seeds, is_labelled=False)),
             sum(run["violations"]["red_light"] for run in runs) / crossings if crossings else None,
         )
 
     def _drive(
-        self, driver: Callable[[int, Sequence[Observation]], Array], stage: str, rng: np.random.Generator
+        self, driver: _DriverByScenario, stage: str, seeds: Sequence[int], *, is_labelled: bool = True
     ) -> list[dict[str, Any]]:
-        """Runs each scenario with a new seed, and has the teacher label what was met. Returns the runs' scores."""
+        """Runs each scenario with its seed, and has the teacher label what was met. Returns the runs' scores."""
         runs = []
-        for place, (scenario, prompter) in enumerate(zip(self._scenarios, self._prompters, strict=True)):
-            seeded: Scenario = scenario.model_copy(update={"seed": next_seed(rng)})
+        for place, (scenario, prompter, seed) in enumerate(zip(self._scenarios, self._prompters, seeds, strict=True)):
+            seeded: Scenario = scenario.model_copy(update={"seed": seed})
             met = drive(seeded, partial(driver, place), lambda _, done, total: self._progress(stage, done, total))
-            decisions = self._teacher.label(scenario, met.observations) * met.decisions[:, None]
-            self._dataset.add([prompter.describe(each) for each in met.observations], decisions, self._recipe.kept_out)
+            if is_labelled:
+                decisions = self._teacher.label(scenario, met.observations) * met.decisions[:, None]
+                self._dataset.add([*map(prompter.describe, met.observations)], decisions, self._recipe.kept_out)
             runs.append(met.scores)
         return runs
 
