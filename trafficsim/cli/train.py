@@ -20,14 +20,12 @@ if TYPE_CHECKING:
 
 TRAIN_TABLE = "train."
 TASKS = ("driving", "signals", "navigator", "model")
-USUAL_SCENARIO = "driving-school"
 Settings = dict[str, Any]
 
 
 def train(
-    scenario: Annotated[
-        str | None, typer.Argument(help="As for run. By default driving-school, or for a navigator five grids.")
-    ] = None,
+    context: typer.Context,
+    scenario: options.Scenario = "driving-school",
     task: Annotated[str, typer.Option(metavar="NAME", help="driving, signals, navigator or model.")] = "driving",
     seed: options.Seed = None,
     steps: Annotated[
@@ -66,7 +64,7 @@ def train(
     if task == "model":
         if teacher or reward:
             raise InputError("--from and --reward are for --task driving. A model learns from its --teacher.")
-        train_model(scenario or USUAL_SCENARIO, given, recipe, model=model, teacher=taught_by, out=out)
+        train_model(scenario, given, recipe, model=model, teacher=taught_by, out=out)
         return
     if taught_by or (model and not reward_from_model and task != "navigator"):
         raise InputError("--model and --teacher are for --task model.")
@@ -76,9 +74,9 @@ def train(
 
         if reward:
             raise InputError("--reward is for driving. A navigator learns to shorten each trip.")
-        train_navigator(scenario, given, recipe, teacher, out)
+        is_named = getattr(context.get_parameter_source("scenario"), "name", "") != "DEFAULT"
+        train_navigator(scenario if is_named else None, given, recipe, teacher, out)
         return
-    scenario = scenario or USUAL_SCENARIO
     if task == "signals":
         trainer, file = _signal_trainer(scenario, given, recipe)
         kept, usage = "did best", f"Use with: trafficsim run {shlex.quote(scenario)} --driver rule --signals"

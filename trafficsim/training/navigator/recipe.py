@@ -11,7 +11,7 @@ USUAL_SCENARIOS = ("rush-hour", "incident", *sorted(map(str, Path(__file__).with
 
 
 class NavigatorRecipe(Table):
-    steps: int = Field(default=12, ge=1, le=999, description="Generations")
+    steps: int = Field(default=10, ge=1, le=999, description="Generations")
     also: list[str] = Field(default=[], description="More scenarios to learn in. Settings apply to them too")
     runs: int = Field(default=2, ge=1, le=999, description="Runs of each scenario in a generation")
     forks: int = Field(default=4, ge=1, le=100, description="Times in each run that all three actions are played out")

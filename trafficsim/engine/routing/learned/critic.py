@@ -12,7 +12,7 @@ from trafficsim.engine.state import EXIT_BITS, ONCE_MORE, Routes
 
 NEAR_S = 30.0
 LEAST_SPREAD_S = 20.0  # the doubt about a plan's time grows with the root of that time and this
-QUICKEST_SHARE = 0.8  # of its free-flow time, which no step is expected to beat
+QUICKEST_SHARE = 0.95  # of its free-flow time, which no step is expected to beat
 UNITS_PER_S = 1024  # the hidden units are summed as integers, since a sum of floats can't be vectorised
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 # Of a step, as of the last time that the travel times were worked out.
 STEP_FACTS = {
-    "free_s": 30,  # at the speed limits
+    "free_s": 80,  # at the speed limits
     "length_m": 300,
     "limit_mps": 20,
     "lanes": 4,
