@@ -232,7 +232,11 @@ class Engine:
             if self.recorder and self.recorder.is_full:
                 with ctrl_c_held():
                     self.recorder.store_passages()
-            self._run(min(until_tick, self._next_upkeep_tick()))
+            upkeep_tick, rerouter = self._next_upkeep_tick(), self.rerouter
+            end_tick = min(until_tick, upkeep_tick + 1)  # a tick's round comes before its upkeep
+            if rerouter and rerouter.only_routes_map_trips and rerouter.routed_until < end_tick:
+                rerouter.route_ahead(self.traffic, self.routes(), end_tick)
+            self._run(min(until_tick, upkeep_tick))
         return True
 
     def add_trips(self, trips: Trips, *, is_added: bool = False) -> None:

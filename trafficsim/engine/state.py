@@ -594,6 +594,7 @@ class Traffic(NamedTuple):
     last_joiners: Array  # for each block of lanes: see `order`
     worklists: Array  # (3, slots), for each phase's own use
     braking_mps: Array  # for one block of slots
+    block_physics: Array  # and the same block's dynamics, in columns: see `vehicle_types`
     misses: Records
     requests: Records
     occupants: Records

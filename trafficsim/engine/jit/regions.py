@@ -7,7 +7,7 @@ import numpy as np
 from trafficsim.engine import state
 from trafficsim.engine.jit.codes import NOTHING, Control
 from trafficsim.engine.jit.kernel import Array, Records, aligned_zeros
-from trafficsim.engine.jit.worklist import BLOCK, BLOCK_LANES
+from trafficsim.engine.jit.worklist import BLOCK, BLOCK_LANES, PHYSICS_COLUMNS
 from trafficsim.engine.network.graph import Network
 from trafficsim.engine.state import Plans, Sight, Traffic
 from trafficsim.engine.trips.styles import ordinary_styles
@@ -53,6 +53,7 @@ def empty_traffic(network: Network, count: int, groups: int, vehicle_types: Reco
             vetoes=np.zeros(0, np.int64),
             last_joiners=np.zeros(len(network.lanes) // BLOCK_LANES + 1, np.int32),
             braking_mps=np.zeros(BLOCK),
+            block_physics=np.zeros(PHYSICS_COLUMNS * BLOCK),
             busy_origins=np.zeros(len(network.roads), np.int32),
             **shared,
             **_own_slots(0),

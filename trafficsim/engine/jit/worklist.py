@@ -11,6 +11,7 @@ from trafficsim.engine.state import Concern
 
 BLOCK = 1024  # slots, so few that the second pass finds them in the cache
 BLOCK_LANES = 256
+PHYSICS_COLUMNS = 6  # of `Traffic.block_physics`
 
 
 @kernel

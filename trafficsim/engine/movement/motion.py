@@ -24,7 +24,7 @@ from trafficsim.engine.routing.planning import enter_road, has_route, next_exit,
 from trafficsim.engine.state import STANDING_SHIFT, Physics, Routes, Rules, Traffic
 from trafficsim.engine.trips.arrivals import arrive, leave_mid_road
 from trafficsim.engine.trips.groups import totals_for
-from trafficsim.engine.trips.vehicle_types import physics_of
+from trafficsim.engine.trips.vehicle_types import gather_physics, gathered_physics, physics_of
 
 RETHINK_M = 100.0
 
@@ -75,12 +75,7 @@ def _move_block(
     for index in range(crossers):
         prefetch_ahead(network, traffic, traffic.bodies, crossing, index, crossers)
         _plan_crossing(network, traffic, crossing[index], rules)
-    for slot in indices(first, end):
-        room_m = plans.hold_m[slot] - traffic.sight.position_m[slot]
-        traffic.braking_mps[slot - np.uint64(first)] = stopping_speed(room_m, physics)
-    for slot in indices(first, end if rules.is_mixed else first):  # apart, so that the loop above is vectorised
-        room_m, own = plans.hold_m[slot] - traffic.sight.position_m[slot], physics_of(traffic, traffic.bodies[slot])
-        traffic.braking_mps[slot - np.uint64(first)] = stopping_speed(room_m, own)
+    _plan_braking(traffic, first, end, physics, rules)
     moving_off, starters = traffic.worklists[1], 0
     for slot in indices(first, end):
         body, car = traffic.bodies[slot], traffic.moved[slot]
@@ -100,6 +95,20 @@ def _move_block(
     if rules.counts_conduct:
         count_conduct(network, traffic, first, end)
     return finishers
+
+
+@kernel
+def _plan_braking(traffic: Traffic, first: int, end: int, physics: Physics, rules: Rules) -> None:
+    """Note the speed from which each slot of a block can halt where it must."""
+    if rules.is_mixed:
+        gather_physics(traffic, first, end)
+        for slot in indices(first, end):
+            place, room_m = slot - np.uint64(first), traffic.plans.hold_m[slot] - traffic.sight.position_m[slot]
+            traffic.braking_mps[place] = stopping_speed(room_m, gathered_physics(traffic, place, physics))
+    else:
+        for slot in indices(first, end):
+            room_m = traffic.plans.hold_m[slot] - traffic.sight.position_m[slot]
+            traffic.braking_mps[slot - np.uint64(first)] = stopping_speed(room_m, physics)
 
 
 @kernel

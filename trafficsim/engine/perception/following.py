@@ -12,26 +12,32 @@ from trafficsim.engine.state import Concern, Physics, Plans, Rules, Sight
 
 @kernel
 def follow(sight: Sight, plans: Plans, first: int, end: int, tick: int, physics: Physics, rules: Rules) -> None:
-    """Plan the speeds of slots of one vehicle type. Keep this loop free of branches, so that it vectorises."""
+    """Plan the speeds of slots of one vehicle type."""
     for slot in indices(first, end):
-        position_m, speed_mps, desired_mps = sight.position_m[slot], sight.speed_mps[slot], sight.desired_mps[slot]
-        gap_m, leader_mps, concerns = sight.leader_m[slot] - position_m, sight.leader_mps[slot], sight.concerns[slot]
-        free_mps = min(speed_mps + physics.accel_mps2, desired_mps)
-        possible_mps = min(free_mps, following_speed(speed_mps, gap_m, leader_mps, physics))
-        draw = uniform(rules.seed, sight.trip[slot], tick, Purpose.DAWDLE)
-        plans.speed_mps[slot] = dawdled(possible_mps, speed_mps, draw, physics)
+        follow_leader(sight, plans, slot, tick, physics, rules)
 
-        free = has(concerns, Concern.FREE)
-        near = overshoots(free_mps, plans.hold_m[slot] - position_m, physics) & (free | has(concerns, Concern.HALF_WAY))
-        solid = sight.facts[slot] & MASK.solid_line != 0
-        ahead = (free & (possible_mps < free_mps)) * (Ahead.TRAFFIC.value + (leader_mps < STANDING_MPS))
-        moving = speed_mps >= STANDING_MPS
-        plans.situation[slot] = sight.facts[slot] | moving * BIT.moving | ahead * BIT.ahead
-        # A driver glances at the next lane every other tick, and keeps looking while it is faster.
-        glances = has(concerns, Concern.SAW_FASTER_LANE) | ((tick + sight.trip[slot]) & 1 == 0)
-        held_up = expected_speed(gap_m, leader_mps, desired_mps) + WORTHWHILE_MPS <= desired_mps
-        content = near | solid | ~(glances & held_up)
-        sight.concerns[slot] = concerns & ~(content * Concern.MAY_OVERTAKE.value) | near * Concern.APPROACHING.value
+
+@kernel
+def follow_leader(sight: Sight, plans: Plans, slot: int, tick: int, physics: Physics, rules: Rules) -> None:
+    """Keep this free of branches, so that loops over it vectorise."""
+    position_m, speed_mps, desired_mps = sight.position_m[slot], sight.speed_mps[slot], sight.desired_mps[slot]
+    gap_m, leader_mps, concerns = sight.leader_m[slot] - position_m, sight.leader_mps[slot], sight.concerns[slot]
+    free_mps = min(speed_mps + physics.accel_mps2, desired_mps)
+    possible_mps = min(free_mps, following_speed(speed_mps, gap_m, leader_mps, physics))
+    draw = uniform(rules.seed, sight.trip[slot], tick, Purpose.DAWDLE)
+    plans.speed_mps[slot] = dawdled(possible_mps, speed_mps, draw, physics)
+
+    free = has(concerns, Concern.FREE)
+    near = overshoots(free_mps, plans.hold_m[slot] - position_m, physics) & (free | has(concerns, Concern.HALF_WAY))
+    solid = sight.facts[slot] & MASK.solid_line != 0
+    ahead = (free & (possible_mps < free_mps)) * (Ahead.TRAFFIC.value + (leader_mps < STANDING_MPS))
+    moving = speed_mps >= STANDING_MPS
+    plans.situation[slot] = sight.facts[slot] | moving * BIT.moving | ahead * BIT.ahead
+    # A driver glances at the next lane every other tick, and keeps looking while it is faster.
+    glances = has(concerns, Concern.SAW_FASTER_LANE) | ((tick + sight.trip[slot]) & 1 == 0)
+    held_up = expected_speed(gap_m, leader_mps, desired_mps) + WORTHWHILE_MPS <= desired_mps
+    content = near | solid | ~(glances & held_up)
+    sight.concerns[slot] = concerns & ~(content * Concern.MAY_OVERTAKE.value) | near * Concern.APPROACHING.value
 
 
 @kernel

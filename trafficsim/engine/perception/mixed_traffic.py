@@ -1,37 +1,49 @@
 """Perception where vehicles differ: each follows by its own dynamics, and heeds its stops and the bus lanes."""
 
+import numpy as np
+
 from trafficsim.engine.jit.codes import NOTHING, STANDING_MPS, Side, Via
-from trafficsim.engine.jit.kernel import Record, kernel, phase
-from trafficsim.engine.jit.worklist import has
+from trafficsim.engine.jit.kernel import Record, indices, kernel, phase
+from trafficsim.engine.jit.worklist import has, note_if
 from trafficsim.engine.movement.halts import REMEMBERED, STANDING_S, end_wait
 from trafficsim.engine.movement.krauss import braked, can_stop, overshoots, stopping_distance
 from trafficsim.engine.network.graph import Network
-from trafficsim.engine.perception.following import follow
+from trafficsim.engine.perception.following import follow_leader
 from trafficsim.engine.perception.passing import passing_side
 from trafficsim.engine.perception.situation import BIT, MASK
 from trafficsim.engine.routing.calls import end_call
 from trafficsim.engine.state import STANDING_SHIFT, Concern, Physics, Routes, Rules, Traffic
-from trafficsim.engine.trips.vehicle_types import is_bus, physics_of
+from trafficsim.engine.trips.vehicle_types import gather_physics, gathered_physics, is_bus, physics_of
 
 ROUNDING_M = 0.01  # a call's place is kept in single precision
 
 
 @phase
 def follow_by_vehicle_type(
-    network: Network, traffic: Traffic, routes: Routes, first: int, end: int, rules: Rules
+    network: Network, traffic: Traffic, routes: Routes, first: int, end: int, physics: Physics, rules: Rules
 ) -> None:
-    sight = traffic.sight
-    for slot in range(first, end):
+    sight, tick, free, count = traffic.sight, traffic.region[0].tick, traffic.worklists[0], 0
+    for slot in indices(first, end):
         car = traffic.bodies[slot]
-        own, vehicle_type = physics_of(traffic, car), traffic.vehicle_types[car.vehicle_type]
-        sight.desired_mps[slot] = min(sight.desired_mps[slot], own.top_mps, vehicle_type.cruise_mps * car.speed_factor)
+        vehicle_type = traffic.vehicle_types[car.vehicle_type]
+        top_mps = min(vehicle_type.top_mps, vehicle_type.cruise_mps * car.speed_factor)
+        sight.desired_mps[slot] = min(sight.desired_mps[slot], top_mps)
         sight.facts[slot] |= vehicle_type.road_user * BIT.road_user
-        follow(sight, traffic.plans, slot, slot + 1, traffic.region[0].tick, own, rules)
-        if not has(sight.concerns[slot], Concern.FREE):
-            continue
-        trip, lane = routes.trips[car.row], network.lanes[car.lane]
+        count = note_if(has(sight.concerns[slot], Concern.FREE), slot, free, count)
+    gather_physics(traffic, first, end)
+    for slot in indices(first, end):
+        follow_leader(
+            sight, traffic.plans, slot, tick, gathered_physics(traffic, slot - np.uint64(first), physics), rules
+        )
+    for slot in free[:count]:
+        car = traffic.bodies[slot]
+        trip, lane, vehicle_type = (
+            routes.trips[car.row],
+            network.lanes[car.lane],
+            traffic.vehicle_types[car.vehicle_type],
+        )
         to_kerb = lane.lanes_left if rules.keeps_left else -lane.lanes_right
-        if trip.call_m and _is_at_call(traffic, routes, trip, slot, lane, own):
+        if trip.call_m and _is_at_call(traffic, routes, trip, slot, lane, physics_of(traffic, car)):
             traffic.plans.situation[slot] |= BIT.own_stop
             sight.concerns[slot] = Concern.FREE.value
         elif trip.call_m:

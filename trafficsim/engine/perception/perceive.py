@@ -49,7 +49,7 @@ def _perceive_block(
 ) -> None:
     region, plans = traffic.region[0], traffic.plans
     if rules.is_mixed:
-        follow_by_vehicle_type(network, traffic, routes, first, end, rules)
+        follow_by_vehicle_type(network, traffic, routes, first, end, physics, rules)
     else:
         follow(traffic.sight, plans, first, end, region.tick, physics, rules)
     changing, impeded, approaching = traffic.worklists[0], traffic.worklists[1], traffic.worklists[2]

@@ -15,7 +15,7 @@ from trafficsim.engine.routing.live_times import LiveTimes
 from trafficsim.engine.routing.rerouting import CONSULTATION, Round, consult, take_routes
 from trafficsim.engine.state import TRIP, Routes, Traffic
 
-REFRESH_S = 20
+ROUND_S, REFRESH_S = 5, 20
 AT_ONCE = 4096
 SUMO_SAVING_S = 0.01  # a map's trip with no route takes the fastest, however narrowly
 
@@ -33,6 +33,8 @@ class NavigatorSettings(NamedTuple):
 class Rerouter:
     def __init__(self, network: Network, traffic: Traffic, routes: Routes, settings: NavigatorSettings) -> None:
         self._network, self._settings, self.refreshed_tick = network, settings, 0
+        self.only_routes_map_trips = settings.navigator == NavigatorKind.STATIC
+        self.routed_until = 0  # in that case, the tick of the first round that isn't done
         self.picks = deque[Array]()  # a user's function's, for the batches of this round
         self.checks = deque[bytes]()  # and a learned navigator's checks, with its new routes
         searches_often = settings.navigator != NavigatorKind.LEARNED or settings.routes_map_trips_first
@@ -65,8 +67,8 @@ class Rerouter:
         if tick >= self.refreshed_tick + REFRESH_S:
             self.times.refresh(traffic)
             has_news, self.refreshed_tick = True, tick
-        if settings.navigator == NavigatorKind.STATIC:  # only a map's trips are routed, and nothing is left to choose
-            self._route_map_trips(traffic, routes, until_tick)
+        if self.only_routes_map_trips:  # and nothing is left to choose
+            self.route_ahead(traffic, routes, until_tick)
             return
         if settings.routes_map_trips_first:
             for rows in self._route_map_trips(traffic, routes, until_tick):
@@ -81,6 +83,11 @@ class Rerouter:
                 options[listed["row"], : found.shape[1]] = describe(found, np.maximum(listed["count"], 1))
                 routes.trips["chosen"][listed["row"][listed["count"] < 2]] = 0
             yield listed, found
+
+    def route_ahead(self, traffic: Traffic, routes: Routes, end_tick: int) -> None:
+        """Does at once the rounds before this tick. Until then, nothing that a route depends on may change."""
+        self._route_map_trips(traffic, routes, until_tick := end_tick + -end_tick % ROUND_S)
+        self.routed_until = until_tick
 
     def take(self, traffic: Traffic, routes: Routes, listed: Records, chosen: Records) -> Array:
         """Put each vehicle on its chosen route. Returns which could still take theirs."""

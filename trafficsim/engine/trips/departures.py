@@ -64,6 +64,8 @@ def _start_from_queue(
             found_full = 0 if _try_start(network, traffic, routes, row, physics, rules) else all_lanes
         elif trip.depart_s > traffic.region[0].tick:
             return
+        elif trip.entry_lanes & all_lanes and not trip.entry_lanes & all_lanes & ~full:
+            found_full = full
         else:
             found_full = _try_enter(network, traffic, routes, row, full, physics, rules)
         if found_full:

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from trafficsim.engine.jit.codes import FAR_M, RoadUser
-from trafficsim.engine.jit.kernel import Record, Records, kernel
+from trafficsim.engine.jit.kernel import Record, Records, indices, kernel
+from trafficsim.engine.jit.worklist import BLOCK
 from trafficsim.engine.network.permissions import VehicleClass
 from trafficsim.engine.state import VEHICLE_TYPE, Physics, Routes, Traffic
 
 MOST_VEHICLE_TYPES = 256
+EMERGENCY_FACTOR = 2  # times ordinary braking
 
 
 class VehicleType(NamedTuple):
@@ -39,7 +41,7 @@ def vehicle_type_table(vehicle_types: Sequence[VehicleType]) -> Records:
         table[name] = column
     table["vehicle_class"] = [each.class_bit for each in vehicle_types]
     vehicles = table[table["road_user"] != RoadUser.PEDESTRIAN]
-    table["emergency_brake_mps2"] = 2 * table["brake_mps2"]
+    table["emergency_brake_mps2"] = EMERGENCY_FACTOR * table["brake_mps2"]
     table["hardest_brake_mps2"], table["shortest_m"] = vehicles["brake_mps2"].max(), vehicles["length_m"].min()
     table["per_brake"], table["per_hardest_brake"] = 1 / table["brake_mps2"], 1 / table["hardest_brake_mps2"]
     return table
@@ -74,6 +76,43 @@ def physics_in(vehicle_type: Record) -> Physics:
         vehicle_type.per_brake,
         vehicle_type.per_hardest_brake,
     )
+
+
+@kernel
+def gather_physics(traffic: Traffic, first: int, end: int) -> None:
+    """Copy a block of slots' dynamics into columns. A loop that looked each one's type up couldn't be vectorised."""
+    columns = traffic.block_physics
+    for place in indices(0, end - first):
+        own = traffic.vehicle_types[traffic.bodies[np.uint64(first) + place].vehicle_type]
+        columns[_at(0, place)], columns[_at(1, place)] = own.min_gap_m, own.accel_mps2
+        columns[_at(2, place)], columns[_at(3, place)] = own.brake_mps2, own.per_brake
+        columns[_at(4, place)], columns[_at(5, place)] = own.reaction_s, own.dawdle
+
+
+@kernel
+def gathered_physics(traffic: Traffic, place: int, worst: Physics) -> Physics:
+    """What following and braking need of the vehicle at this place in the block. The rest is the worst case's."""
+    columns, brake_mps2 = traffic.block_physics, traffic.block_physics[_at(2, place)]
+    return Physics(
+        worst.length_m,
+        columns[_at(0, place)],
+        columns[_at(1, place)],
+        brake_mps2,
+        EMERGENCY_FACTOR * brake_mps2,
+        columns[_at(4, place)],
+        columns[_at(5, place)],
+        worst.speed_spread,
+        worst.top_mps,
+        worst.hardest_brake_mps2,
+        worst.shortest_m,
+        columns[_at(3, place)],
+        worst.per_hardest_brake,
+    )
+
+
+@kernel
+def _at(column: int, place: int) -> int:
+    return np.uint64(column * BLOCK) + place  # type: ignore[return-value]
 
 
 @kernel

@@ -10,6 +10,7 @@ from trafficsim.engine.engine import Engine
 from trafficsim.engine.jit.codes import NavigatorKind, Source
 from trafficsim.engine.jit.kernel import Array, Records
 from trafficsim.engine.routing.facts import ROUTE_FACTS, describe
+from trafficsim.engine.routing.rerouter import REFRESH_S, ROUND_S
 from trafficsim.errors import ReplayMismatch
 from trafficsim.policies.decisions.decision import Decision, DelayQueue
 from trafficsim.policies.decisions.point import DecisionPoint
@@ -25,7 +26,6 @@ from trafficsim.scenarios.schema.scenario import Scenario
 if TYPE_CHECKING:
     from trafficsim.policies.routes.learned.navigator import LearnedNavigator
 
-ROUND_S = 5
 LONGEST_WAIT_S = 60  # for ratings; then the vehicle keeps its route
 _FAILED = 9  # in place of a pick, where a sandboxed function failed
 _GROUP_SHIFT = 16  # above a candidate's facts
@@ -90,14 +90,20 @@ class RouteChoices(Decision[Rating]):
             self.learned.start(engine)
 
     def next_tick(self) -> int:
-        return self._next_tick
+        """With no navigator, the engine does the rounds between refreshes by itself."""
+        rerouter = self.engine.rerouter
+        return rerouter.refreshed_tick + REFRESH_S if rerouter and rerouter.only_routes_map_trips else self._next_tick
 
     def before_tick(self) -> None:
         engine, tick = self.engine, self.engine.tick
         has_news = engine.closures.changed_tick == tick
-        if tick < self._next_tick and not has_news and engine.trips_added_tick != tick:
-            return
         assert engine.rerouter
+        if (
+            tick < max(self._next_tick, engine.rerouter.routed_until)
+            and not has_news
+            and engine.trips_added_tick != tick
+        ):
+            return
         if self.scenario.notices:
             engine.rerouter.notices[:] = self.assembly.notices.on_roads(tick)
         next_round = tick - tick % ROUND_S + ROUND_S
