@@ -1,7 +1,7 @@
 """A map's trips with no route leave by the fastest way, whatever the navigator."""
 
 from tests.maps.sumo_maps import Net, program, tag
-from tests.scenarios.towns import summary_of
+from tests.scenarios.towns import Town, summary_of
 
 
 def two_ways():
@@ -25,3 +25,10 @@ def test_a_navigator_that_changes_no_route_changes_nothing():
     assert live["navigation"]["other_routes_at_departure"] == live["navigation"]["detours"] == 0
     assert live["state_hash"] == static["state_hash"]
     assert run(navigator=idle, revision=1)["mean_trip_s"] > run(revision=1)["mean_trip_s"] + 10
+
+
+def test_rounds_that_are_done_ahead_give_the_routes_of_a_run_that_stops_at_every_tick():
+    tables = two_ways() | {"duration_s": 300}
+    stepped, whole = Town(**tables), Town(**tables).run()
+    assert [*stepped.each_tick()] and stepped.engine.state_hash() == whole.engine.state_hash()
+    assert whole.road("A", "B")["vehicles"] and whole.road("A", "D")["vehicles"]
