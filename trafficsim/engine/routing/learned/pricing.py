@@ -100,8 +100,7 @@ def _sum_facts(planning: Planning, facts: Array, sums: Array) -> None:
     for column in indices(0, STEP_WIDTH):
         facts[column] = min(facts[column] * critic.per_most[column], 1.0)
     for unit in indices(0, len(sums)):
-        sums[unit] = critic.biases[unit]
-    for column in indices(0, STEP_WIDTH):
-        fact, weights = facts[column], critic.weights[column]
-        for unit in indices(0, len(sums) * (fact != 0)):
-            sums[unit] += weights[unit] * fact
+        total = critic.biases[unit]
+        for column in indices(0, STEP_WIDTH):
+            total += critic.weights[column, unit] * facts[column]
+        sums[unit] = total
