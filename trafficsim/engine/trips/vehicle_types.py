@@ -1,7 +1,7 @@
 """Each vehicle type's size and dynamics."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -90,7 +90,7 @@ def gather_physics(traffic: Traffic, first: int, end: int) -> None:
 
 
 @kernel
-def gathered_physics(traffic: Traffic, place: int, worst: Physics) -> Physics:
+def gathered_physics(traffic: Traffic, place: np.uint64, worst: Physics) -> Physics:
     """What following and braking need of the vehicle at this place in the block. The rest is the worst case's."""
     columns, brake_mps2 = traffic.block_physics, traffic.block_physics[_at(2, place)]
     return Physics(
@@ -111,8 +111,8 @@ def gathered_physics(traffic: Traffic, place: int, worst: Physics) -> Physics:
 
 
 @kernel
-def _at(column: int, place: int) -> int:
-    return np.uint64(column * BLOCK) + place  # type: ignore[return-value]
+def _at(column: int, place: Any) -> Any:
+    return np.uint64(column * BLOCK) + place
 
 
 @kernel
