@@ -16,8 +16,8 @@ ADDITIONS = [
     ("engine/perception/situation.py", "    kind: str = word(", '    fast: bool = flag("Over 8 m/s")\n'),
     (
         "engine/perception/following.py",
-        "        glances = ",
-        "        plans.situation[slot] |= (speed_mps > 8) * BIT.fast\n",
+        "    glances = ",
+        "    plans.situation[slot] |= (speed_mps > 8) * BIT.fast\n",
     ),
     ("engine/jit/codes.py", "\n\nclass Turn(", "    HONK = 7\n"),
     ("engine/jit/codes.py", "\n\nclass Source(", "    WHIM = 17\n"),

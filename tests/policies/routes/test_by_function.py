@@ -59,7 +59,7 @@ def test_a_run_with_a_navigators_file_replays_without_it():
         (lambda turns: "good", "should return a number, not 'good'"),
         (lambda turns: 1 / 0, r"test_by_function.py, line \d+: ZeroDivisionError"),
         ("missing.py:rate", "no navigator file"),
-        ("own.py", "isn't a navigator, or FILE.py:FUNCTION"),
+        ("own.py", "isn't a navigator, FILE.safetensors or FILE.py:FUNCTION"),
     ],
 )
 def test_a_bad_navigator_is_named(navigator, cause):

@@ -208,6 +208,6 @@ def test_bad_input_is_refused_and_leaves_no_folder(home, change, message):
 
 def test_flags_of_one_task_are_refused_for_another():
     with pytest.raises(InputError, match="--teacher are for --task model"):
-        train(taught_by="rule")
+        train(None, taught_by="rule")
     with pytest.raises(InputError, match="--reward are for --task driving"):
-        train(task="model", reward="a.py:b")
+        train(None, task="model", reward="a.py:b")
