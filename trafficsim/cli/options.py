@@ -4,13 +4,15 @@ import re
 import shlex
 import sys
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from trafficsim._util.paths import user_path
-from trafficsim.errors import InputError, without_passwords
+from trafficsim.errors import InputError, TrafficsimError, without_passwords
 
 PICTURES = (".png", ".svg", ".pdf")
 
@@ -126,3 +128,12 @@ def _value(text: str) -> Any:
 def given(flags: dict[str, Any]) -> dict[str, Any]:
     """Returns the settings whose flags were given."""
     return {key: value for key, value in flags.items() if value is not None}
+
+
+@contextmanager
+def needing_train_extra() -> Iterator[None]:
+    """For the import of a trainer."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise TrafficsimError(f"Training needs {error.name}. In your clone, run: pip install '.[train]'") from error

@@ -11,7 +11,7 @@ from trafficsim._util.terminal import escape_controls, progress_display
 from trafficsim.cli import options
 from trafficsim.cli.run import INTERRUPTED
 from trafficsim.cli.train_model import train_model
-from trafficsim.errors import InputError, TrafficsimError, suggestion
+from trafficsim.errors import InputError, suggestion
 from trafficsim.maps.formats import short_name
 
 if TYPE_CHECKING:
@@ -116,10 +116,8 @@ def _driving_trainer(
     from trafficsim.training.hyperparameters import Training
     from trafficsim.training.shaping import ModelShaping
 
-    try:
+    with options.needing_train_extra():
         from trafficsim.training.trainer import WEIGHTS_FILE, Trainer
-    except ModuleNotFoundError as error:
-        raise TrafficsimError(f"Training needs {error.name}. In your clone, run: pip install '.[train]'") from error
 
     trainer = Trainer(
         scenario,

@@ -12,7 +12,6 @@ from trafficsim._util.paths import user_path
 from trafficsim._util.terminal import escape_controls, progress_display
 from trafficsim.cli import options
 from trafficsim.cli.run import INTERRUPTED
-from trafficsim.errors import TrafficsimError
 from trafficsim.maps.formats import short_name
 
 USUAL_STUDENT, USUAL_TEACHER = "HuggingFaceTB/SmolLM2-135M-Instruct", "rule"
@@ -33,10 +32,8 @@ def train_model(
     from trafficsim.training.language.recipe import ModelTraining
 
     params, interrupted = load_settings(ModelTraining, recipe).train, False
-    try:
+    with options.needing_train_extra():
         from trafficsim.training.language.trainer import ModelTrainer
-    except ModuleNotFoundError as error:
-        raise TrafficsimError(f"Training needs {error.name}. In your clone, run: pip install '.[train]'") from error
 
     with termination_as_ctrl_c(), progress_display(True) as report:
         trainer = ModelTrainer(

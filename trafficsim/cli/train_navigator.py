@@ -12,7 +12,6 @@ from trafficsim._util.paths import user_path
 from trafficsim._util.terminal import escape_controls, progress_display
 from trafficsim.cli import options
 from trafficsim.cli.run import INTERRUPTED
-from trafficsim.errors import TrafficsimError
 from trafficsim.maps.formats import short_name
 from trafficsim.policies.routes.learned.weights import WEIGHTS_FILE
 from trafficsim.results.folder import claim_folder, release_folder, write_scenario
@@ -27,10 +26,8 @@ def train_navigator(
     if scenario is None:
         scenario, recipe = USUAL_SCENARIOS[0], {"train.also": [*USUAL_SCENARIOS[1:]]} | recipe
     params = load_settings(NavigatorTraining, recipe).train
-    try:
+    with options.needing_train_extra():
         from trafficsim.training.navigator.trainer import EXPERIENCE_FOLDER, GENERATIONS_FOLDER, NavigatorTrainer
-    except ModuleNotFoundError as error:
-        raise TrafficsimError(f"Training needs {error.name}. In your clone, run: pip install '.[train]'") from error
 
     trainer = NavigatorTrainer(scenario, settings, params, start=start, command=options.command_line())
     if out and (user_path(out) / WEIGHTS_FILE).exists():

@@ -153,7 +153,7 @@ class RatePhases(PlainCommand):
 
     def apply(self, engine: Engine) -> None:
         size = engine.phase_ratings.nbytes
-        packed = _unpacked(self.ratings, size + 1)
+        packed = unpacked(self.ratings, size + 1)
         if not size or len(packed) != size or not 0 <= self.fallbacks <= len(engine.phase_ratings):
             raise InputError("It has ratings that aren't for its scenario's phases.")
         ChoosePhases(np.frombuffer(packed, "<f8").astype(np.float64)).apply(engine)
@@ -236,7 +236,7 @@ class HandChecks(PlainCommand):
 
     @cached_property
     def content(self) -> bytes:
-        return _unpacked(self.checks, MOST_CHECK_BYTES)
+        return unpacked(self.checks, MOST_CHECK_BYTES)
 
     def apply(self, engine: Engine) -> None:
         if not (engine.rerouter and self.content):
@@ -305,8 +305,8 @@ class GiveOrders(Command):
         engine.traffic.orders.put(self.slots, self.choices.take(self.which))
 
 
-def _unpacked(text: str, most_bytes: int) -> bytes:
-    """Nothing, if it is damaged."""
+def unpacked(text: str, most_bytes: int) -> bytes:
+    """Bytes that a journal holds compressed, in base 64. Nothing, if they are damaged."""
     try:
         return zlib.decompressobj().decompress(base64.b64decode(text), most_bytes)
     except (ValueError, zlib.error):

@@ -1,8 +1,6 @@
 """Reading a run folder's journal, as data and nothing more."""
 
-import base64
 import json
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
@@ -14,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from trafficsim._input.files import numbered_lines, reading_line
 from trafficsim._input.validation import Table
-from trafficsim.engine.commands import PlainCommand
+from trafficsim.engine.commands import PlainCommand, unpacked
 from trafficsim.engine.jit.codes import CAUSES, MANOEUVRES
 from trafficsim.engine.jit.kernel import Array, Records
 from trafficsim.engine.perception.situation import FACTS, MOST_GROUPS, MOST_MANOEUVRES, QUOTE_BITS, pack_memory
@@ -85,10 +83,7 @@ class Orders(NamedTuple):
     def places(self, vehicles: int) -> Array | None:
         """Each vehicle's place in `choices`, by rising trip. None if they aren't for this many."""
         size = vehicles * np.dtype(PLACE_TYPE).itemsize
-        try:
-            data = zlib.decompressobj().decompress(base64.b64decode(self.packed_places), size + 1)
-        except (ValueError, zlib.error):
-            return None
+        data = unpacked(self.packed_places, size + 1)
         places = np.frombuffer(data, PLACE_TYPE) if len(data) == size else None
         return places if places is not None and places.max(initial=0) < len(self.choices) else None
 

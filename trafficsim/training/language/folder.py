@@ -12,6 +12,7 @@ from safetensors.torch import save
 
 from trafficsim._util.writing import write_whole, writing
 from trafficsim.errors import InputError, TrafficsimError
+from trafficsim.policies.dense import NOTE_KEY
 from trafficsim.scheduler.embedded.checkpoint import TEMPLATE_FILE, TOKENIZER_CONFIG, WHOLE_WEIGHTS, Checkpoint
 from trafficsim.training.language.curve import RoundPoint
 from trafficsim.training.language.dataset import Dataset
@@ -32,7 +33,7 @@ class State(NamedTuple):
 
 def write_state(folder: Path, state: State) -> None:
     note = {"format": FORMAT, "plan": state.plan, "points": state.points, "questions": state.dataset.rows()}
-    _write_tensors(folder / STATE_FILE, state.adapters, {"trafficsim": json.dumps(note)})
+    _write_tensors(folder / STATE_FILE, state.adapters, {NOTE_KEY: json.dumps(note)})
 
 
 def read_state(folder: Path) -> State | None:
@@ -41,7 +42,7 @@ def read_state(folder: Path) -> State | None:
     try:
         with safe_open(path, "pt") as file:
             note, adapters = (
-                json.loads(file.metadata()["trafficsim"]),
+                json.loads(file.metadata()[NOTE_KEY]),
                 {n: file.get_tensor(n) for n in file.offset_keys()},
             )
         if note["format"] != FORMAT:
@@ -79,12 +80,6 @@ def copy_settings(folder: Path, base: Checkpoint) -> None:
 
 
 def _write_tensors(path: Path, tensors: dict[str, torch.Tensor], metadata: dict[str, str]) -> None:
-    """Replaces the file whole or not at all."""
-    draft = path.with_name(f".{path.name}.draft")
     with writing(path):
-        try:
-            path.parent.mkdir(exist_ok=True)
-            draft.write_bytes(save(tensors, metadata))  # the library would make a file that only its owner can read
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        path.parent.mkdir(exist_ok=True)
+    write_whole(path, save(tensors, metadata))  # the library would make a file that only its owner can read

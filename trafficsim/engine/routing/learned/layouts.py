@@ -65,7 +65,6 @@ STEP_STATE = record(
     turn=np.uint8,
 )
 SKILL = record(
-    score=np.float32,
     most_delay_s=np.float32,  # it works while none of its steps has more than these two
     most_sent=np.float32,
     number=np.int16,

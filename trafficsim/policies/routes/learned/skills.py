@@ -60,6 +60,6 @@ def skill_table(skills: Sequence[Skill], onward: Array) -> tuple[Records, Array]
     for skill in sorted(skills, key=lambda skill: (skill.roads[0], -skill.score)):
         if exits := exits_of(skill, onward):
             padded = exits + [0] * (SKILL_STEPS - len(exits))
-            rows[len(roads)] = skill.score, skill.most_delay_s, skill.most_sent, skill.number, len(exits), padded
+            rows[len(roads)] = skill.most_delay_s, skill.most_sent, skill.number, len(exits), padded
             roads.append(skill.roads[0])
     return rows[: len(roads)], np.searchsorted(roads, np.arange(len(onward) + 1)).astype(np.int32)
