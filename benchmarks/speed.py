@@ -10,45 +10,21 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any
 
 from cities import Case, listed_grid
+from figures import Figure, in_turn
 
 import trafficsim
 
 Summary = dict[str, Any]
 
 
-class Figure(NamedTuple):
-    what: str
-    value: float
-    least: float = 0
-    most: float = float("inf")
-
-    def is_met(self) -> bool:
-        return self.least <= self.value <= self.most
-
-    def __str__(self) -> str:
-        bar = f"at least {self.least:g}" if self.least else f"at most {self.most:g}"
-        return f"{self.value:8.2f}  {bar:13} {'met   ' if self.is_met() else 'MISSED'}  {self.what}"
-
-
 def rate(summary: Summary) -> float:
     return float(summary["timing"]["vehicle_updates"] / summary["timing"]["loop_s"])
-
-
-def in_turn(rounds: int, one: Callable[[], float], other: Callable[[], float]) -> tuple[float, str]:
-    """The median ratio of two speeds, and in words. `one` runs on each side of `other`, since the machine drifts."""
-    ones, others = [one()], []
-    for _ in range(rounds):
-        others.append(other())
-        ones.append(one())
-    ratios = [(before + after) / 2 / between for before, after, between in zip(ones, ones[1:], others, strict=False)]
-    speeds = f"{median(ones) / 1e6:.3g} and {median(others) / 1e6:.3g} million updates/s"
-    return median(ratios), f"({speeds}; rounds {min(ratios):.3g} to {max(ratios):.3g})"
 
 
 def peers(folder: Path) -> Iterator[Figure]:
