@@ -16,10 +16,10 @@ class OptionScores:
     """The log-likelihoods of a question's options, after the words that were written and the cue."""
 
     def __init__(self, question: Question, words: str, vocabulary: Vocabulary) -> None:
-        text = question.prefix + question.text + words + question.option_cue
-        prompt = vocabulary.encode(text)
+        text = question.text + words + question.option_cue
+        prompt = vocabulary.encode_after(question.prefix, text)
         # An option can merge with the end of the prompt, so each is tokenised together with it.
-        wholes = [vocabulary.encode(text + option) for option in question.options]
+        wholes = [vocabulary.extend(question.prefix + text, prompt, option) for option in question.options]
         common = shared_length(wholes)  # what comes before is a common factor, which normalising would cancel
         self.prompt_length = len(prompt)
         self.option_lengths = [len(whole) - shared_length([prompt, whole]) for whole in wholes]

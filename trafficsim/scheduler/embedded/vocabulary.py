@@ -15,6 +15,8 @@ from trafficsim.scheduler.embedded.tree import Tokens
 from trafficsim.scheduler.faults import Rejected
 
 LOOSE_TOKENS = 4  # at the end of a prefix, which may merge with the text and so go into the branch
+TAIL_CHARACTERS, AGREEING_TOKENS = 100, 8  # see `Vocabulary.extend`
+KEPT_PREFIXES = 16
 CUT_CHARACTER = "\N{REPLACEMENT CHARACTER}"
 
 
@@ -35,7 +37,7 @@ class Vocabulary:
         special = [number for number, token in self._tokenizer.added_tokens.items() if token.special]
         self.end_tokens = frozenset(special + checkpoint.config.end_tokens)
         self.added_tokens = [token.content for token in self._tokenizer.added_tokens.values()]
-        self._has_markup = False
+        self._has_markup, self._prefixes = False, dict[str, Tokens]()
         self._letter = self._plain("a")
         # A tokenizer may put special tokens around a text. We want those that open it, and not those that close it.
         with_specials = self._tokenizer.encode("a", padding=None, truncation=None).ids
@@ -44,12 +46,41 @@ class Vocabulary:
     def for_chat(self) -> "Vocabulary":
         """Returns one that reads special tokens as such and adds none, since a chat template writes them all."""
         chat = copy.copy(self)
-        chat._has_markup, chat._start_tokens = True, ()
+        chat._has_markup, chat._start_tokens, chat._prefixes = True, (), {}
         return chat
 
     def encode(self, text: str) -> Tokens:
         """Returns the tokens of a whole prompt, which must fit in the model's context."""
-        tokens = self._start_tokens + self._plain(text)
+        return self._fitting(self._start_tokens + self._plain(text))
+
+    def encode_after(self, prefix: str, text: str) -> Tokens:
+        """Returns `encode(prefix + text)`, sooner if the prefix is known."""
+        return self.extend(prefix, self._prefix_tokens(prefix), text)
+
+    def extend(self, text: str, tokens: Tokens, more: str) -> Tokens:
+        """Returns `encode(text + more)`, given the tokens of `text`.
+
+        More words change only a text's last tokens, so this reads its tail again, with and without them. That holds if
+        the tail by itself is split as the text is, from well before the change. If not, the whole is read.
+        """
+        if len(text) > TAIL_CHARACTERS:
+            before, after = (self._plain(text[-TAIL_CHARACTERS:] + each) for each in ("", more))
+            same = shared_length([before, after])
+            if (
+                same >= AGREEING_TOKENS
+                and tokens[same - AGREEING_TOKENS - len(before) :] == before[same - AGREEING_TOKENS :]
+            ):
+                return self._fitting(tokens[: len(tokens) - len(before) + same] + after[same:])
+        return self.encode(text + more)
+
+    def _prefix_tokens(self, prefix: str) -> Tokens:
+        if prefix not in self._prefixes:
+            if len(self._prefixes) == KEPT_PREFIXES:
+                self._prefixes.clear()
+            self._prefixes[prefix] = self._start_tokens + self._plain(prefix)
+        return self._prefixes[prefix]
+
+    def _fitting(self, tokens: Tokens) -> Tokens:
         if len(tokens) > self.context_length:
             raise _PromptTooLong(
                 f"A prompt of {len(tokens)} tokens is too long for the model {self._name}, "
@@ -61,7 +92,7 @@ class Vocabulary:
         """Splits the tokens of a text that starts with `prefix` into the shared prefix and a branch."""
         if not tokens:
             raise InputError(f"The model {self._name} can't continue an empty prompt.")
-        split = shared_length([self.encode(prefix)[:-LOOSE_TOKENS], tokens[:-1]])
+        split = shared_length([self._prefix_tokens(prefix)[:-LOOSE_TOKENS], tokens[:-1]])
         return Context(tokens[:split], tokens[split:])
 
     def decode(self, tokens: Tokens) -> str:
