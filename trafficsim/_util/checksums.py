@@ -38,3 +38,12 @@ def write_checked(path: Path, content: bytes) -> None:
         with path.open("wb") as file:
             file.write(hashlib.sha256(content).digest())
             file.write(content)
+
+
+def trim(folder: Path, pattern: str, most_bytes: int) -> None:
+    """Deletes the files that were touched longest ago, until the rest fit."""
+    with suppress(OSError):  # another process may be at it too
+        statuses, kept_bytes = {path: path.stat() for path in folder.glob(pattern)}, 0
+        for path in sorted(statuses, key=lambda path: -statuses[path].st_mtime_ns):
+            if (kept_bytes := kept_bytes + statuses[path].st_size) > most_bytes:
+                path.unlink()

@@ -37,14 +37,14 @@ def exact(monkeypatch):
 
 @pytest.fixture
 def passes(monkeypatch):
-    """Every pass that the network is asked for."""
-    from trafficsim.scheduler.embedded.network import OnnxSession
+    """Every pass that onnxruntime is asked for. It runs a tiny model on any CPU, unless its sizes are changed."""
+    from trafficsim.scheduler.embedded.network import OnnxTransformer
 
-    asked, run = [], OnnxSession.run
+    asked, run = [], OnnxTransformer.run
 
     def record(network, work, *rest):
         asked.append(work)
         return run(network, work, *rest)
 
-    monkeypatch.setattr(OnnxSession, "run", record)
+    monkeypatch.setattr(OnnxTransformer, "run", record)
     return asked

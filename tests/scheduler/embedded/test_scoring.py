@@ -6,8 +6,8 @@ import pytest
 
 from tests.scheduler.embedded.tiny import END, TinyLlama, tokenizer_json
 from trafficsim.errors import InputError
-from trafficsim.scheduler.embedded import checkpoint, predictor
-from trafficsim.scheduler.embedded.graph import quantise
+from trafficsim.scheduler.embedded import checkpoint, predictor, prefix_files
+from trafficsim.scheduler.embedded.weights import quantise
 from trafficsim.scheduler.messages import Question
 
 PREFIX = "You drive a car. Stop when the light is red. " * 7  # several passes long
@@ -145,6 +145,24 @@ async def test_answers_stay_the_same_when_the_caches_overflow(tiny, open_model, 
     assert sum(len(work.tokens) for work in passes) > roomy_tokens
     assert [reply.text for reply in cramped] == [reply.text for reply in roomy]
     assert np.allclose(*([reply.probabilities for reply in replies] for replies in (cramped, roomy)))
+
+
+async def test_a_long_prefix_is_computed_once_for_all_runs(tiny, open_model, passes, monkeypatch, cache):
+    async def tokens_computed(prefix):
+        passes.clear()
+        replies.append(await open_model(tiny.name).reply([Question(prefix, "Now:", ("a", "b"))], 0))
+        return sum(len(work.tokens) for work in passes)
+
+    replies, whole, branch = [], len(tiny.encode(PREFIX + "Now:")), len(tiny.encode(" red. Now:"))
+    monkeypatch.setattr(prefix_files, "LEAST_BYTES", 1)
+    assert [await tokens_computed(PREFIX) for _ in range(2)] == [whole, branch]
+    [file] = cache.glob("models/*/*.prefix")
+    file.write_bytes(file.read_bytes()[:-1] + b"x")
+    assert await tokens_computed(PREFIX) == whole
+    assert replies[0] == replies[1] == replies[2]
+    monkeypatch.setattr(prefix_files, "MOST_BYTES", 1.5 * file.stat().st_size)
+    assert await tokens_computed("So " + PREFIX) == whole + len("So ")
+    assert [other == file for other in cache.glob("models/*/*.prefix")] == [False]
 
 
 async def test_a_prompt_beyond_the_context_is_refused_with_both_lengths(tiny, open_model):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from trafficsim.scheduler.embedded import avx2
 from trafficsim.scheduler.embedded.model import EmbeddedModel
 from trafficsim.scheduler.messages import Question
 
@@ -51,3 +52,12 @@ async def test_words_end_where_it_writes_the_cue_itself(smollm2):
     examples = "Red. Reason: It is red. Action: stop.\nGreen. Reason: It is green. Action: forward.\n" * 2
     (reply,) = await smollm2.reply([Question(examples, "Green. Reason:", ACTIONS, 24, " Action:")], 0)
     assert reply.text in {f" It is green. Action:{action}" for action in ACTIONS}
+
+
+@pytest.mark.skipif(not avx2.suits_cpu(), reason="onnxruntime runs every model on this CPU")
+async def test_our_kernels_and_onnxruntime_give_it_the_same_bits(smollm2, open_model, monkeypatch, passes):
+    questions = [Question(EXAMPLES, f"The {sign} is red.", ACTIONS, 4, " Action:") for sign in ("light", "next car")]
+    own = await smollm2.reply(questions, 0)
+    assert not passes
+    monkeypatch.setattr(avx2, "suits_cpu", lambda: False)
+    assert await open_model(smollm2.name).reply(questions, 0) == own

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.scheduler.embedded.tiny import CONFIG, TinyLlama
-from trafficsim.scheduler.embedded import predictor
+from trafficsim.scheduler.embedded import predictor, writing
 from trafficsim.scheduler.messages import Question, Reply
 
 END_OF_TEXT = CONFIG["vocab_size"] - 1
@@ -84,6 +84,37 @@ async def test_a_batch_is_written_in_shared_passes(reciting, passes):
     replies = await reciting(b"stop\n").reply([*questions, questions[0]], 0)
     assert [reply.text for reply in replies] == ["stop", "stop", "st", "stop"]
     assert [len(work.wanted) for work in passes] == [3, 3, 2, 2]
+
+
+@pytest.mark.parametrize(
+    "text, guess",
+    [
+        (b"red light, green light, red li", b"ght, g"),
+        (b"ab1 cb2 ab", b"1 c"),
+        (b"a1a2a", b"2"),
+        (b"abc", b""),
+        (b"a", b""),
+        (b"aaaa", b"a"),
+    ],
+)
+def test_a_draft_follows_the_longest_and_then_the_latest_match(text, guess):
+    assert bytes(writing.draft(tuple(text), most=6)) == guess
+
+
+async def test_words_that_the_prompt_has_are_written_in_few_passes(reciting, passes):
+    [reply] = await reciting(b"ABCDEFGHIJKLMNOP\n").reply([Question("", "Say:ABCDEFGHIJxy Say:", write_tokens=20)], 0)
+    assert (reply.text, reply.completion_tokens) == ("ABCDEFGHIJKLMNOP", 16)
+    # A lone token is passed again with a copy of itself.
+    assert [len(work.wanted) for work in passes if len(work.tokens) > 1] == [8, 9, 1, 1, 1, 1, 1, 1]
+
+
+@pytest.mark.parametrize("attempt", [0, 1])
+async def test_drafts_change_no_word(attempt, tiny, open_model, monkeypatch, passes):
+    questions = [Question("Go on. " * 9, text, write_tokens=40, stop="") for text in ("Why?", "How?")]
+    drafted = await open_model(tiny.name).reply(questions, attempt)
+    assert max(len(work.wanted) for work in passes) > len(questions)
+    monkeypatch.setattr(writing, "DRAFTED_TOKENS", 0)
+    assert await open_model(tiny.name).reply(questions, attempt) == drafted
 
 
 async def test_lines_that_outgrow_the_tree_are_not_recomputed_at_every_step(reciting, passes, monkeypatch):

@@ -10,7 +10,7 @@ from typing import TypeVar, cast
 
 from trafficsim._input import files as limits
 from trafficsim._input.files import MEGABYTE
-from trafficsim._util.checksums import digest, read_checked, source_digest, write_checked
+from trafficsim._util.checksums import digest, read_checked, source_digest, trim, write_checked
 from trafficsim._util.paths import cache_folder
 from trafficsim.engine.jit.cache import ENGINE_SOURCES
 from trafficsim.maps.formats import ending_of, format_of
@@ -35,7 +35,7 @@ def cached(read: Callable[[], Value], files: Sequence[Path], settings: str, clas
         is_whole = not any(may_include(file) for file in files if format_of(file) == "sumo")
         if is_whole and len(packed) < MOST_BYTES and _name(files, settings) == name:  # none was edited meanwhile
             write_checked(path, packed)
-            _trim(path.parent)
+            trim(path.parent, "*.bin", MOST_BYTES)
     return cast(Value, unpack(packed, classes))
 
 
@@ -51,14 +51,6 @@ def _name(files: Sequence[Path], settings: str) -> str | None:
     except OSError:
         return None
     return digest(*parts)
-
-
-def _trim(folder: Path) -> None:
-    with suppress(OSError):  # another process may be at it too
-        statuses, kept_bytes = {path: path.stat() for path in folder.glob("*.bin")}, 0
-        for path in sorted(statuses, key=lambda path: -statuses[path].st_mtime_ns):
-            if (kept_bytes := kept_bytes + statuses[path].st_size) > MOST_BYTES:
-                path.unlink()
 
 
 def _readers() -> str:

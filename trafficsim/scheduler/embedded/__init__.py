@@ -1,8 +1,8 @@
 """A small language model that runs in this process, on the CPU. `model.EmbeddedModel` is the way in.
 
-The files, from the weights to a reply: `config`, `hub` and `checkpoint` find and check a model; `graph` and
-`graph_cache` convert it; `network` runs one pass; `predictor` plans the passes; `writing` and `scoring` use
-them, and `answerer` puts the two together.
+The files, from the weights to a reply: `config`, `hub` and `checkpoint` find and check a model; `weights`, `graph`
+and `graph_cache` convert it; `network` runs one pass in onnxruntime; `predictor` plans the passes; `writing` and
+`scoring` use them, and `answerer` puts the two together. On some CPUs `loading` has `avx2` convert and run it instead.
 
 checkpoint  a model as its publisher gives it: config.json, tokenizer.json and safetensors
 state       the keys and values that one token leaves in each layer, for later tokens to attend to

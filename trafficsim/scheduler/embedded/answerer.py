@@ -7,9 +7,7 @@ from trafficsim._util.progress import Progress
 from trafficsim.scheduler.chat_template import question_without_tokens
 from trafficsim.scheduler.embedded.cancellation import CancelToken
 from trafficsim.scheduler.embedded.checkpoint import Checkpoint
-from trafficsim.scheduler.embedded.graph_cache import cached_graph
-from trafficsim.scheduler.embedded.network import OnnxSession
-from trafficsim.scheduler.embedded.predictor import Predictor
+from trafficsim.scheduler.embedded.loading import load_predictor
 from trafficsim.scheduler.embedded.scoring import OptionScores, score
 from trafficsim.scheduler.embedded.template import chat_frame
 from trafficsim.scheduler.embedded.vocabulary import Vocabulary
@@ -21,11 +19,7 @@ class Answerer:
     def __init__(self, checkpoint: Checkpoint, threads: int, progress: Progress, stop: CancelToken) -> None:
         self._vocabulary = Vocabulary(checkpoint)
         self._chat_vocabulary, self._chat_frame = self._vocabulary.for_chat(), cache(partial(chat_frame, checkpoint))
-        graph = cached_graph(checkpoint, progress, stop)
-        stage = f"Loading {checkpoint.name}"
-        progress(stage, 0, 1)
-        self._predictor = Predictor(OnnxSession(graph, checkpoint.config, threads, stop))
-        progress(stage, 1, 1)
+        self._predictor = load_predictor(checkpoint, threads, progress, stop)
 
     def reply(self, questions: Sequence[Question], attempt: int, stop: CancelToken) -> list[Reply]:
         plain = {question: self._plain(question) for question in questions}

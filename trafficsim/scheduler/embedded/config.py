@@ -62,6 +62,15 @@ class ModelConfig(BaseModel, frozen=True):
         return self.head_dim or self.hidden_size // self.num_attention_heads
 
     @property
+    def normalises_heads(self) -> bool:
+        return self.model_type == "qwen3"
+
+    @property
+    def head(self) -> str:
+        """The matrix that gives the logits."""
+        return "model.embed_tokens" if self.tie_word_embeddings else "lm_head"
+
+    @property
     def end_tokens(self) -> list[int]:
         return [self.eos_token_id] if isinstance(self.eos_token_id, int) else self.eos_token_id or []
 
@@ -94,7 +103,7 @@ class ModelConfig(BaseModel, frozen=True):
             "mlp.up_proj": (inner, hidden),
             "mlp.down_proj": (hidden, inner),
         }
-        if self.model_type == "qwen3":
+        if self.normalises_heads:
             in_a_layer |= {"self_attn.q_norm": (self.head_size,), "self_attn.k_norm": (self.head_size,)}
         shapes = {"model.embed_tokens.weight": (self.vocab_size, hidden), "model.norm.weight": (hidden,)}
         if not self.tie_word_embeddings:

@@ -14,55 +14,45 @@ Inputs, for a pass over T tokens:
 Outputs: logits (W, vocabulary), then keys.N and values.N (state heads, T, head size) for each layer.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
-import ml_dtypes  # noqa: F401 (teaches numpy bfloat16)
 import numpy as np
 from numpy.typing import NDArray
 from onnx import NodeProto, StringStringEntryProto, TensorProto, ValueInfoProto, helper, numpy_helper
-from safetensors import safe_open
 
 from trafficsim.scheduler.embedded.checkpoint import Checkpoint
-from trafficsim.scheduler.embedded.config import unusable
+from trafficsim.scheduler.embedded.weights import BLOCK, WeightWriter
 
-ROWS_AT_ONCE = 512  # of a tensor: reading holds Python's lock, which the event loop needs
-ALIGNMENT = 4096  # bytes: lets onnxruntime map a tensor rather than read it
 INT8_ARITHMETIC = 4  # MatMulNBits' accuracy level
 FLOAT, DOUBLE, INT64 = TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.INT64
-BLOCK = 32  # weights that share one scale
 
 
 def write_graph(checkpoint: Checkpoint, path: Path, advance: Callable[[int], None]) -> None:
-    """Write the graph, with its weights in a file beside it, since protobuf stops at 2 GB.
-
-    `advance` is told often how many layers are done, and may raise to stop the work.
-    """
-    with path.with_suffix(".weights").open("wb") as weights:
-        path.write_bytes(_GraphBuilder(checkpoint, weights, advance).build())
+    """Write the graph, with its weights in a file beside it, since protobuf stops at 2 GB."""
+    with (weights := path.with_suffix(".weights")).open("wb") as file:
+        path.write_bytes(_GraphBuilder(checkpoint, WeightWriter(checkpoint, file, advance), weights.name).build())
 
 
 class _GraphBuilder:
     """Builds the graph. Its methods take and return the names of the graph's values."""
 
-    def __init__(self, checkpoint: Checkpoint, weights: BinaryIO, advance: Callable[[int], None]) -> None:
-        self.checkpoint, self.weights, self.advance = checkpoint, weights, advance
+    def __init__(self, checkpoint: Checkpoint, weights: WeightWriter, weights_file: str) -> None:
+        self.checkpoint, self.weights, self.weights_file = checkpoint, weights, weights_file
         self.config, self.shapes, self.bits = checkpoint.config, checkpoint.config.tensor_shapes(), checkpoint.bits
-        self.layers_done = 0
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
     def build(self) -> bytes:
-        embeddings = self.store(list(self.read_rows("model.embed_tokens.weight")))
+        embeddings = self.store(self.weights.rows("model.embed_tokens.weight"))
         hidden = self.op("Cast", self.op("Gather", embeddings, "tokens"), to=FLOAT)
         for layer in range(self.config.num_hidden_layers):
             hidden = self.op("Add", hidden, self.attention(hidden, layer))
             hidden = self.op("Add", hidden, self.feed_forward(hidden, layer))
-            self.layers_done += 1
+            self.weights.layers_done += 1
         wanted = self.normalise(self.op("Gather", hidden, "wanted"), "model.norm")
-        head = "model.embed_tokens" if self.config.tie_word_embeddings else "lm_head"
-        self.output("logits", self.project(wanted, head))
+        self.output("logits", self.project(wanted, self.config.head))
         return self.serialise()
 
     def attention(self, hidden: str, layer: int) -> str:
@@ -120,8 +110,7 @@ class _GraphBuilder:
 
     def project(self, hidden: str, part: str) -> str:
         outputs, inputs = self.shapes[f"{part}.weight"]
-        pieces = [quantise(rows.astype(np.float32), self.bits) for rows in self.read_rows(f"{part}.weight")]
-        codes, scales = map(self.store, zip(*pieces, strict=True))
+        codes, scales = (self.store([each]) for each in self.weights.quantised(f"{part}.weight"))
         layout = {"N": outputs, "K": inputs, "bits": self.bits, "block_size": BLOCK, "accuracy_level": INT8_ARITHMETIC}
         product = self.op("MatMulNBits", hidden, codes, scales, domain="com.microsoft", **layout)
         if f"{part}.bias" not in self.checkpoint.tensor_files:
@@ -171,16 +160,14 @@ class _GraphBuilder:
         self.constants.append(numpy_helper.from_array(np.asarray(value), f"constant.{len(self.constants)}"))
         return self.constants[-1].name
 
-    def store(self, pieces: Sequence[NDArray[Any]]) -> str:
+    def store(self, pieces: Iterable[NDArray[Any]]) -> str:
         """Adds a constant that lies in the weights file, from consecutive runs of its rows."""
-        self.weights.write(bytes(-self.weights.tell() % ALIGNMENT))
-        offset = self.weights.tell()
-        length = sum(self.weights.write(piece.tobytes()) for piece in pieces)
-        place = {"location": Path(self.weights.name).name, "offset": offset, "length": length}
+        stored = self.weights.write(pieces)
+        place = {"location": self.weights_file, "offset": stored.offset, "length": stored.length}
         tensor = TensorProto(
             name=f"constant.{len(self.constants)}",
-            data_type=helper.np_dtype_to_tensor_dtype(pieces[0].dtype),
-            dims=(sum(map(len, pieces)), *pieces[0].shape[1:]),
+            data_type=helper.np_dtype_to_tensor_dtype(np.dtype(stored.number_type)),
+            dims=stored.shape,
             data_location=TensorProto.EXTERNAL,
             external_data=[StringStringEntryProto(key=key, value=str(value)) for key, value in place.items()],
         )
@@ -188,18 +175,7 @@ class _GraphBuilder:
         return tensor.name
 
     def vector(self, tensor: str) -> str:
-        return self.constant(np.concatenate(list(self.read_rows(tensor))).astype(np.float32))
-
-    def read_rows(self, tensor: str) -> Iterator[NDArray[Any]]:
-        with safe_open(self.checkpoint.tensor_files[tensor], "numpy") as tensors:
-            whole = tensors.get_slice(tensor)
-            length = whole.get_shape()[0]
-            for start in range(0, length, ROWS_AT_ONCE):
-                self.advance(self.layers_done)
-                rows = whole[start : min(start + ROWS_AT_ONCE, length)]
-                if not np.isfinite(rows.astype(np.float32)).all():
-                    raise unusable(self.checkpoint.name, f"{tensor} holds numbers that aren't finite")
-                yield rows
+        return self.constant(self.weights.vector(tensor))
 
     def serialise(self) -> bytes:
         def each_layer(*names: str) -> Sequence[str]:
@@ -218,17 +194,3 @@ class _GraphBuilder:
         graph = helper.make_graph(self.nodes, "llama", inputs, outputs, self.constants)
         opsets = [helper.make_opsetid("", 23), helper.make_opsetid("com.microsoft", 1)]
         return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=11).SerializeToString())
-
-
-def quantise(matrix: NDArray[np.float32], bits: int) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
-    """Returns MatMulNBits' codes (rows, blocks, bytes) and scales. A weight is (code - 2**(bits-1)) * scale."""
-    blocks = np.pad(matrix, ((0, 0), (0, -matrix.shape[1] % BLOCK))).reshape(len(matrix), -1, BLOCK)
-    zero = 2 ** (bits - 1)
-    # There is one more code below zero than above it, so a signed scale sends each block's extreme there.
-    extremes = np.take_along_axis(blocks, np.abs(blocks).argmax(axis=-1, keepdims=True), axis=-1)
-    scales = extremes / np.float32(-zero)
-    steps = np.rint(blocks / np.where(scales == 0, np.float32(1), scales))
-    codes = np.clip(steps + zero, 0, 2 * zero - 1).astype(np.uint8)
-    if bits == 4:
-        codes = codes[..., 0::2] | codes[..., 1::2] << 4
-    return codes, scales[..., 0]

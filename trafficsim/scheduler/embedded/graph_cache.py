@@ -3,9 +3,10 @@
 import hashlib
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -15,26 +16,33 @@ from trafficsim.errors import TrafficsimError
 from trafficsim.scheduler.embedded.cancellation import CancelToken
 from trafficsim.scheduler.embedded.checkpoint import Checkpoint
 
-GRAPH = "graph.onnx"
 CHECKSUM = "checksum"
 READ_BYTES = 1 << 20
 LOCK_POLL_S = 0.2
 
 
-def cached_graph(checkpoint: Checkpoint, progress: Progress, stop: CancelToken) -> Path:
+class GraphForm(NamedTuple):
+    """One of the ways to convert a model."""
+
+    file: str
+    tag: str  # tells its folders from other forms'. Change it with the layout of the files
+    write: Callable[[Checkpoint, Path, Callable[[int], None]], None]
+
+
+def cached_graph(checkpoint: Checkpoint, form: GraphForm, progress: Progress, stop: CancelToken) -> Path:
     """Returns the file of the checkpoint's graph, which is converted first if it is absent or damaged."""
-    folder = cache_folder() / "models" / hashlib.sha256(checkpoint.identity.encode()).hexdigest()[:24]
+    folder = cache_folder() / "models" / hashlib.sha256((checkpoint.identity + form.tag).encode()).hexdigest()[:24]
     try:
         if not _is_intact(folder, stop):
             folder.parent.mkdir(parents=True, exist_ok=True)
             with _locked(folder, stop):
                 if not _is_intact(folder, stop):  # whoever held the lock may have converted it
-                    _convert(checkpoint, folder, progress, stop)
+                    _convert(checkpoint, form, folder, progress, stop)
     except OSError as error:
         raise TrafficsimError(
             f"Can't convert the model {checkpoint.name} into {folder.parent}: {error.strerror or error}."
         ) from error
-    return folder / GRAPH
+    return folder / form.file
 
 
 @contextmanager
@@ -50,9 +58,7 @@ def _locked(folder: Path, stop: CancelToken) -> Iterator[None]:
         lock.release()
 
 
-def _convert(checkpoint: Checkpoint, folder: Path, progress: Progress, stop: CancelToken) -> None:
-    from trafficsim.scheduler.embedded.graph import write_graph  # onnx is slow to import, and seldom needed
-
+def _convert(checkpoint: Checkpoint, form: GraphForm, folder: Path, progress: Progress, stop: CancelToken) -> None:
     stage = f"Converting {checkpoint.name}"
     steps = checkpoint.config.num_hidden_layers + 1  # the last is the head
 
@@ -64,7 +70,7 @@ def _convert(checkpoint: Checkpoint, folder: Path, progress: Progress, stop: Can
     shutil.rmtree(draft, ignore_errors=True)  # left by a process that was killed
     draft.mkdir()
     try:
-        write_graph(checkpoint, draft / GRAPH, advance)
+        form.write(checkpoint, draft / form.file, advance)
         (draft / CHECKSUM).write_bytes(_checksum(draft, stop))
         shutil.rmtree(folder, ignore_errors=True)
         draft.rename(folder)

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from trafficsim.scheduler.embedded.cancellation import CancelToken
-from trafficsim.scheduler.embedded.network import Floats, ForwardPass, OnnxSession, PrefixStates, as_prefix_states
+from trafficsim.scheduler.embedded.passes import Floats, ForwardPass, PrefixStates, Transformer
+from trafficsim.scheduler.embedded.prefix_files import kept_states
 from trafficsim.scheduler.embedded.tree import Tokens, TokenTree
 
-PASS_TOKENS = 128  # more would be no faster for each token
+PASS_TOKENS = 128  # more would be no faster for each token. It shapes a prefix's rounding, and so the answers
 PASS_NODES = 384  # seen or computed: a token pays for every one, even those that are masked out
 PREFIX_BYTES = 768 << 20  # for the states of the latest prefixes
-TREE_BYTES = 256 << 20  # for the states of branches, which are kept from batch to batch
+TREE_BYTES = 512 << 20  # for the states of branches, which are kept from batch to batch
 FEWEST_NODES, MOST_NODES = 1024, 8192
 
 
@@ -29,15 +31,16 @@ Prediction = tuple[Context, Floats]  # with the log-probability of each token co
 
 
 class Predictor:
-    def __init__(self, network: OnnxSession) -> None:
-        self._network = network
+    def __init__(self, network: Transformer, folder: Path) -> None:
+        """`folder` keeps prefixes between runs."""
+        self._network, self._folder = network, folder
         self._prefixes: dict[Tokens, PrefixStates] = {}  # the most recently used last
         self._tree = TokenTree()
         self.capacity = min(max(TREE_BYTES // network.blank_states(1).nbytes, FEWEST_NODES), MOST_NODES)
         self._node_states = network.blank_states(self.capacity)
 
     def predict(self, contexts: Iterable[Context], stop: CancelToken) -> Iterator[Prediction]:
-        """Yields a prediction for each distinct context, in no particular order."""
+        """Yields a prediction for each distinct context, and before those of the contexts that continue it."""
         # Sorting puts branches that start alike in the same pass.
         for prefix, alike in groupby(sorted(set(contexts)), key=lambda context: context.prefix):
             yield from self._predict_after(prefix, alike, stop)
@@ -80,7 +83,7 @@ class Predictor:
     def _start_new_tree(self, branch_length: int) -> None:
         """Forget every branch: the common beginnings are soon back."""
         self._tree = TokenTree()
-        if branch_length > self.capacity:
+        if 2 * branch_length > self.capacity:
             self.capacity = 2 * branch_length  # it may be a line that is still growing
             self._node_states = self._network.blank_states(self.capacity)
 
@@ -88,20 +91,24 @@ class Predictor:
         if not tokens:
             return None
         known = self._prefixes.pop(tokens, None)
-        self._prefixes[tokens] = known or self._compute_prefix(tokens, stop)
+        self._prefixes[tokens] = known or self._load_prefix(tokens, stop)
         while len(self._prefixes) > 1 and sum(kept.nbytes for kept in self._prefixes.values()) > PREFIX_BYTES:
             del self._prefixes[next(iter(self._prefixes))]
         return self._prefixes[tokens]
 
-    def _compute_prefix(self, tokens: Tokens, stop: CancelToken) -> PrefixStates:
-        states = self._network.blank_states(len(tokens))
+    def _load_prefix(self, tokens: Tokens, stop: CancelToken) -> PrefixStates:
+        blank = self._network.blank_states(len(tokens))
+        states = kept_states(self._folder, tokens, blank, lambda: self._compute_prefix(tokens, blank, stop))
+        return self._network.as_prefix_states(states)
+
+    def _compute_prefix(self, tokens: Tokens, states: Floats, stop: CancelToken) -> Floats:
         for start in range(0, len(tokens), PASS_TOKENS):
             piece = tokens[start : start + PASS_TOKENS]
             end = start + len(piece)
             work = ForwardPass(piece, range(start, end), seen=[], attends=np.tri(len(piece), dtype=np.bool_), wanted=[])
-            so_far = as_prefix_states(states[:, :, :, :start]) if start else None
+            so_far = self._network.as_prefix_states(states[:, :, :, :start]) if start else None
             _, states[:, :, :, start:end] = self._network.run(work, so_far, self._node_states, stop)
-        return as_prefix_states(states)
+        return states
 
 
 def _log_softmax(logits: Floats) -> Floats:

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from trafficsim.scheduler.embedded.network import ForwardPass
+from trafficsim.scheduler.embedded.passes import ForwardPass
 
 Tokens = tuple[int, ...]
 
