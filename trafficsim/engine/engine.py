@@ -3,6 +3,7 @@
 import hashlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from itertools import count
 from typing import Any
 
@@ -14,9 +15,10 @@ from trafficsim.engine import state
 from trafficsim.engine.decisions.outlook import OUTLOOK_BITS
 from trafficsim.engine.decisions.table import UNSEEN, add_entries, grown, new_table
 from trafficsim.engine.jit.codes import NOTHING, Barring, Body, Status, TickStage, Urgency, Via
-from trafficsim.engine.jit.kernel import Array, Records, specialised
+from trafficsim.engine.jit.kernel import Array, Records, address_of, specialised
 from trafficsim.engine.jit.regions import HISTORY_TICKS, empty_traffic, region_count, sum_totals, with_slots
 from trafficsim.engine.jit.thread_pool import ThreadPool, release_threads
+from trafficsim.engine.jit.worklist import SPARE_SLOTS
 from trafficsim.engine.network.footpaths import Footpaths
 from trafficsim.engine.network.graph import City
 from trafficsim.engine.network.speed_limits import LiveLimits
@@ -63,7 +65,7 @@ class Engine:
     ) -> None:
         self.city, self.physics, self.rules = city, worst_case(vehicle_types), rules
         self.pavements = pavements = (footpaths or Footpaths()).pavements(len(city.network.roads))
-        self._thread_pool = ThreadPool(1 if len(pavements.walks) else region_count(city.network, threads))
+        self._thread_pool = ThreadPool(region_count(city.network, threads))
         self._regions = empty_traffic(city.network, self._thread_pool.size, rules.groups, vehicle_types)
         if rules.asks_ahead:
             spans = np.zeros((1 + (rules.groups << OUTLOOK_BITS), 2), np.int32)
@@ -79,7 +81,7 @@ class Engine:
         self.trip_names, self._ends = trips.names, trips.ends_table
         self._spare_slots = len(obstacles) + len(pavements.walks)
         self._history, self._archived_ticks = new_row_store(state.TOTALS), 0
-        self._size = self._answered = UNSEEN + 1
+        self._answered = UNSEEN + 1
         self._planned_until_tick, self.trips_added_tick = 0, NOTHING
         self.last_deadline_s: int | None = None  # where overtime ends, which no later command moves
         self.phase_fallbacks = 0  # choices of green at which a function failed
@@ -92,7 +94,7 @@ class Engine:
         self._plan_ahead()
         self._place(trips.under_way, obstacles)
         self._advance: Callable[..., None] = specialised(advance, *self._arguments(0), 0)
-        self._add_entries = specialised(add_entries, self.table, 0, self.traffic.misses, self.traffic.plans.entry)
+        self._add_entries = specialised(add_entries, self.table, self.traffic.misses, self.traffic.plans.entry, 0)
         self._run(0)
         if intervals_s:
             self.recorder = Recorder(city.network, self.traffic, self.routes(), intervals_s, new_row_store)
@@ -102,7 +104,7 @@ class Engine:
             specialised(divert_vehicles, network, traffic, routes)
             specialised(divert_trips, network, traffic, routes, 0, 0)
             specialised(queue_again, traffic, routes)
-        self.rerouter = navigator and Rerouter(network, traffic, routes, navigator)
+        self.rerouter = navigator and Rerouter(network, [*map(self._arguments, range(self.threads))], navigator)
 
     @property
     def is_between_ticks(self) -> bool:
@@ -179,14 +181,22 @@ class Engine:
     @property
     def unanswered(self) -> slice:
         """The table's entries that need an answer and a fallback."""
-        return slice(self._answered, self._size)
+        return slice(self._size if self.table.answerer else self._answered, self._size)
+
+    @property
+    def _size(self) -> int:
+        return int(self.table.size[0])
+
+    def use_answerer(self, answerer: Callable[[state.DecisionTable, int], None]) -> None:
+        """Has this entry point give each new entry its answer and fallback, so that no tick stops for them."""
+        self.table = self.table._replace(answerer=address_of(answerer, self.table, 0))
 
     def inherit_answers(self, earlier: "Engine") -> None:
         """Before the first tick, takes on the situations that a run with the same pure drivers has had answered."""
-        table = state.DecisionTable._make(column.copy() for column in earlier.table)
+        table = state.DecisionTable._make(map(copy, earlier.table))
         table.entries[["stalls", "waiting", "banned"]] = 0
         self._use_table(table)
-        self._size = self._answered = earlier._size
+        self._answered = self._size
 
     def mark_answered(self) -> None:
         self._answered = self._size
@@ -199,6 +209,9 @@ class Engine:
         """
         plans = self.traffic.plans
         slots = np.concatenate([traffic.deciders[: traffic.region["deciders"][0]] for traffic in self._regions])
+        if self.threads > 1 and len(self.pavements.walks):  # the pedestrians come first, as on one thread
+            is_walker = slots < len(self.pavements.walks)
+            slots = slots[np.argsort(np.where(is_walker, self.traffic.bodies["trip"][slots], np.inf), kind="stable")]
         if self.rules.groups > 1 and group is not None:
             slots = slots[self.table.entries["memory"][plans.entry[slots]] >> MEMORY_BITS == group]
         return slots[plans.urgency[slots] >= least] if self.rules.timed else slots
@@ -232,12 +245,23 @@ class Engine:
             if self.recorder and self.recorder.is_full:
                 with ctrl_c_held():
                     self.recorder.store_passages()
-            upkeep_tick, rerouter = self._next_upkeep_tick(), self.rerouter
-            end_tick = min(until_tick, upkeep_tick + 1)  # a tick's round comes before its upkeep
-            if rerouter and rerouter.only_routes_map_trips and rerouter.routed_until < end_tick:
-                rerouter.route_ahead(self.traffic, self.routes(), end_tick)
-            self._run(min(until_tick, upkeep_tick))
+            stop_tick = min(until_tick, self._next_upkeep_tick())
+            if self.rerouter and self.rerouter.chooses_by_itself:
+                self._run_with_rounds(self.rerouter, stop_tick, until_tick)  # a tick's round comes before its upkeep
+            else:
+                self._run(stop_tick)
         return True
+
+    def do_round(self, *, has_news: bool) -> None:
+        """Between ticks, has the rerouter list those who consult. With news, vehicles on the road may too."""
+        assert self.rerouter
+        self.rerouter.begin_round(has_news=has_news)
+        self._go_on_with_round()
+        self.rerouter.finish_round(self._go_on_with_round)
+
+    def on_threads(self, work: Callable[[int], None]) -> None:
+        """Calls `work` on each of the engine's threads, with its number."""
+        self._thread_pool.run(work, lambda: release_threads(self.traffic.barrier))
 
     def add_trips(self, trips: Trips, *, is_added: bool = False) -> None:
         """Plans more of the scenario's trips, or with `is_added`, a script's."""
@@ -354,10 +378,16 @@ class Engine:
         return digest.hexdigest()[:32]
 
     def _run(self, until_tick: int) -> None:
-        self._thread_pool.run(
-            lambda number: self._advance(*self._arguments(number), until_tick),
-            lambda: release_threads(self.traffic.barrier),
-        )
+        self.on_threads(lambda number: self._advance(*self._arguments(number), until_tick))
+
+    def _run_with_rounds(self, rerouter: Rerouter, until_tick: int, rounds_end_tick: int) -> None:
+        self.on_threads(lambda number: rerouter.advance(number, self._arguments(number), until_tick, rounds_end_tick))
+        rerouter.finish_round(self._go_on_with_round)
+
+    def _go_on_with_round(self) -> None:
+        rerouter = self.rerouter
+        assert rerouter
+        self.on_threads(lambda number: rerouter.do_round(number, self._regions[number], self.routes(number)))
 
     def _arguments(self, number: int) -> tuple[Any, ...]:
         return self.limits.network, self._regions[number], self.routes(number), self.table, self.physics, self.rules
@@ -412,7 +442,7 @@ class Engine:
 
     def _enter(self, misses: Records, slot_entries: Array) -> None:
         while len(misses):
-            self._size, added = self._add_entries(self.table, self._size, misses, slot_entries)
+            added = self._add_entries(self.table, misses, slot_entries, self.tick)
             if len(misses := misses[added:]):
                 if self._size >= MOST_SITUATIONS:
                     raise TrafficsimError(
@@ -440,8 +470,8 @@ class Engine:
                 self._planned_until_tick = sys.maxsize
 
     def _fit_slots(self) -> None:
-        # A wreck's trip may be archived already. One slot is spare, for `note_if`.
-        others = self._spare_slots + np.count_nonzero(self.bodies["kind"] == Body.WRECK) + 1
+        # A wreck's trip may be archived already.
+        others = self._spare_slots + np.count_nonzero(self.bodies["kind"] == Body.WRECK) + SPARE_SLOTS
         if len(self.pool.rows) + others > len(self.traffic.bodies):
             self._regions = with_slots(self._regions, self.pool.capacity + 2 * int(others))
             if self.recorder:
@@ -471,7 +501,7 @@ class Engine:
             self.recorder.move_rows(places[:-1])
         regions["next_row"] = due - (rows_before - len(self.pool.rows))
         waiting = self._origins["first_waiting"] != NOTHING
-        self._origins["last_waiting"][~waiting] = NOTHING
+        self._origins["last_waiting"][~waiting] = self._origins["last_held"][:] = NOTHING
         self.pool.rows["next_waiting"][self.pool.rows["status"] != Status.WAITING] = NOTHING
         queues = self._origins["first_waiting"], self._origins["last_waiting"], self.pool.rows["next_waiting"]
         self.bodies["row"][self.bodies["kind"] == Body.GONE] = NOTHING

@@ -87,6 +87,7 @@ REGION = record(
     tick=np.int64,
     stage=np.int64,
     next_row=np.int64,  # the first trip that isn't due yet
+    entrant_tick=np.int64,  # the last when it noted an `ENTRANT`
     is_asking=np.bool_,  # it can't go on until Python has answered
     # The lengths of its lists.
     newcomers=np.int64,
@@ -101,6 +102,7 @@ REGION = record(
     crashes=np.int64,
     busy_origins=np.int64,
     walking=np.int64,
+    walked_off=np.int64,
     parked=np.int64,
     passages=np.int64,
     apart=(np.int64, 16),  # keeps threads off each other's cache lines
@@ -257,6 +259,8 @@ MISS = record(facts=np.int64, surroundings=np.int64, quotes=np.int64, memory=np.
 ORIGIN = record(
     first_waiting=np.int32,  # the rows of the trips that queue to start on it
     last_waiting=np.int32,
+    last_held=np.int32,  # the queue has been held up as far as this row, and those trips wait for these lanes
+    held_lanes=np.int32,
     busy_tick=np.int32,  # the last when a vehicle might join it
     stopped_tick=np.int32,  # the last when one stood at a stop from a map's file
 )
@@ -386,6 +390,7 @@ ENTRY = record(
     banned=np.bool_,
     is_wanted=np.bool_,  # by some vehicle, while it had no answer
     is_due=np.bool_,
+    met_tick=np.int32,
 )
 
 # One group's running totals in one region. Each tick's row of the history is a copy.
@@ -461,6 +466,8 @@ class DecisionTable(NamedTuple):
     entries: Records
     answers: Records
     fallbacks: Records
+    size: Array  # one number: how many entries there are
+    answerer: int  # the address of a compiled driver, which answers each new entry at once; or 0
 
 
 @by_pointer
@@ -470,7 +477,6 @@ class Pavements(NamedTuple):
     ways: Records
     legs: Array  # each walk's ways, end to end
     walks: Records
-    walking: Array  # the slots of those that are out
     halves: Records  # (roads, 2)
 
 
@@ -545,6 +551,7 @@ class Concern(IntEnum):
     WISHES_LEFT = 2048
     WISHES_RIGHT = 4096
     CLAIMS_NOTHING = 8192  # its claim is on a movement that has no light and no conflict, so others may get ahead of it
+    HAS_CLAIM = 16384
 
 
 @by_pointer
@@ -579,6 +586,7 @@ class Traffic(NamedTuple):
     joiners: Records  # the bodies that have a new lane
     leavers: Array  # the slots that may have had their rear in a junction during the tick
     stalled: Array  # the entries whose answer has just stalled a vehicle
+    walked_off: Array  # the pedestrians who have come to another region's crossing
     crashes: Records
     parked: Records  # the bodies that are calling off the road
     # The region's own.
@@ -589,6 +597,7 @@ class Traffic(NamedTuple):
     vetoes: Array  # and the vetoes of its driver's answer
     newcomers: Records  # vehicles let on this tick
     deciders: Array  # the slots that have a situation
+    walking: Array  # the slots of its pedestrians
     crossers: Array  # the slots that have a claim
     irregulars: Array  # the slots that aren't vehicles, overlap their leader, or ask to be let in
     last_joiners: Array  # for each block of lanes: see `order`

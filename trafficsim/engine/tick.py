@@ -10,6 +10,7 @@ from trafficsim.engine.jit.thread_pool import wait_for_threads
 from trafficsim.engine.junctions.signals import switch_signals
 from trafficsim.engine.movement.motion import move
 from trafficsim.engine.movement.order import leave_road, put_in_order
+from trafficsim.engine.movement.pedestrians import take_over_walkers
 from trafficsim.engine.network.graph import Network
 from trafficsim.engine.perception.neighbours import rear_m
 from trafficsim.engine.perception.perceive import perceive
@@ -70,15 +71,17 @@ def advance(
         region.tick, region.stage = region.tick + 1, TickStage.BETWEEN_TICKS.value
         switch_signals(network, traffic)
         put_in_order(network, traffic, len(routes.pavements.walks))
+        if len(routes.pavements.walks):
+            take_over_walkers(traffic, routes)
         survey(network, traffic, routes, physics, rules)
         for group in range(rules.groups):
             traffic.history[(region.tick - 1) % len(traffic.history), group] = traffic.totals[group]
-        if traffic.log.address and _is_log_full(traffic):
+        if traffic.log.address and is_log_full(traffic):
             return
 
 
 @kernel
-def _is_log_full(traffic: Traffic) -> bool:
+def is_log_full(traffic: Traffic) -> bool:
     is_full = False
     for other in traffic.regions:
         is_full |= other.passages >= PASSAGES_HELD

@@ -32,7 +32,7 @@ def _matters(decisions: Iterable[Decision[Any]], field: str) -> bool:
     """Whether two observations that differ only in this got different answers, or none could be compared."""
     for decision in decisions:
         effects, has_it = defaultdict(list), False
-        for observation, logged in decision.point.log.items():
+        for observation, logged in decision.log.items():
             if logged.answers and (answer := logged.answers[-1][1].as_fields())["source"] in ("driver", "cache"):
                 has_it |= bool(getattr(observation, field))
                 effect = {name: value for name, value in answer.items() if name not in _ABOUT_THE_ASKING}

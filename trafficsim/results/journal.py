@@ -84,7 +84,7 @@ class Journal:
 
 
 def _answer_lines(decision: Decision[Any]) -> Iterator[dict[str, Any]]:
-    for observation, logged in decision.point.log.items():
+    for observation, logged in decision.log.items():
         yield {
             "decision": decision.name,
             "situation": decision.facts.applying(observation.facts) | _beside_facts(observation),

@@ -53,7 +53,7 @@ def ask_ahead(network: Network, traffic: Traffic, routes: Routes, table: Decisio
     for slot in indices(region.first_slot, region.end_slot):
         if traffic.bodies[slot].kind == Body.VEHICLE:
             _renew_batch(network, traffic, routes, traffic.bodies[slot], rules)
-    for slot in routes.pavements.walking[: region.walking]:
+    for slot in traffic.walking[: region.walking]:
         _renew_batch(network, traffic, routes, traffic.bodies[slot], rules)
     for slot in traffic.deciders[: region.deciders]:
         trip = routes.trips[traffic.bodies[slot].row]

@@ -3,7 +3,8 @@
 import numpy as np
 
 from trafficsim.engine.jit.codes import NOTHING, UNANSWERED, Body
-from trafficsim.engine.jit.kernel import Array, Records, entry_point, kernel, phase
+from trafficsim.engine.jit.kernel import Array, Records, call_address, entry_point, indices, kernel, phase
+from trafficsim.engine.jit.worklist import note_if
 from trafficsim.engine.network.graph import Network
 from trafficsim.engine.perception.view import pack_view
 from trafficsim.engine.state import CHOICE, ENTRY, DecisionTable, Routes, Rules, Traffic
@@ -19,6 +20,8 @@ def new_table(capacity: int) -> DecisionTable:
         entries=np.zeros(capacity, ENTRY),
         answers=np.zeros(capacity, CHOICE),
         fallbacks=np.zeros(capacity, CHOICE),
+        size=np.array([UNSEEN + 1]),
+        answerer=0,
     )
     table.entries["facts"][UNSEEN] = NOTHING
     table.answers["action"] = UNANSWERED
@@ -27,7 +30,7 @@ def new_table(capacity: int) -> DecisionTable:
 
 def grown(full: DecisionTable) -> DecisionTable:
     size = len(full.entries)
-    table = new_table(4 * size)
+    table = new_table(4 * size)._replace(size=full.size, answerer=full.answerer)
     table.entries[:size], table.answers[:size], table.fallbacks[:size] = full.entries, full.answers, full.fallbacks
     _rebuild_buckets(table, size)
     return table
@@ -36,9 +39,16 @@ def grown(full: DecisionTable) -> DecisionTable:
 @phase
 def look_up(network: Network, traffic: Traffic, routes: Routes, table: DecisionTable, rules: Rules) -> None:
     """Find each deciding vehicle's entry, and list those that have none."""
-    region, misses = traffic.region[0], 0
-    for index in range(region.deciders):
+    region, misses, unsure, count = traffic.region[0], 0, traffic.worklists[0], 0
+    is_plain = not (rules.with_view or rules.quote_mask)
+    for index in indices(0, region.deciders):  # nearly all are in the first bucket tried
         slot = traffic.deciders[index]
+        facts = traffic.plans.situation[slot] & rules.entry_facts_mask
+        memory = traffic.sight.memory[slot] & rules.entry_memory_mask
+        entry = traffic.plans.entry[slot] = table.buckets[_first_bucket(table, facts, memory, 0, 0)]
+        differences = (table.entries[entry].facts ^ facts) | (table.entries[entry].memory ^ memory) | (not is_plain)
+        count = note_if(differences != 0, slot, unsure, count)
+    for slot in unsure[:count]:
         facts, view, quotes = traffic.plans.situation[slot] & rules.entry_facts_mask, 0, 0
         memory = traffic.sight.memory[slot] & rules.entry_memory_mask
         if rules.with_view:
@@ -52,45 +62,54 @@ def look_up(network: Network, traffic: Traffic, routes: Routes, table: DecisionT
             miss = traffic.misses[misses]
             miss.slot, miss.facts, miss.memory, miss.surroundings, miss.quotes = slot, facts, memory, view, quotes
             misses += 1
+    is_alone = len(traffic.regions) == 1  # or else other threads are reading the table
+    if table.answerer and is_alone and 0 < misses <= len(table.entries) - table.size[0]:
+        misses -= _add_entries(table, traffic.misses[:misses], traffic.plans.entry, region.tick)
     region.misses = misses
 
 
 @entry_point
-def add_entries(table: DecisionTable, size: int, misses: Records, slot_entries: Array) -> tuple[int, int]:
-    """Give the missed situations entries. Returns the table's new size, and how many misses there was room for."""
+def add_entries(table: DecisionTable, misses: Records, slot_entries: Array, tick: int) -> int:
+    return _add_entries(table, misses, slot_entries, tick)
+
+
+@phase
+def _add_entries(table: DecisionTable, misses: Records, slot_entries: Array, tick: int) -> int:
+    """Give the missed situations entries. Returns how many misses there was room for."""
     for index in range(len(misses)):
-        miss = misses[index]
+        miss, size = misses[index], table.size[0]
         bucket = _bucket(table, miss.facts, miss.memory, miss.surroundings, miss.quotes)
         if table.buckets[bucket] == UNSEEN:
             if size == len(table.entries):
-                return size, index
+                return index
             new = table.entries[size]
-            new.facts, new.memory, new.surroundings, new.quotes = (
-                miss.facts,
-                miss.memory,
-                miss.surroundings,
-                miss.quotes,
-            )
-            table.buckets[bucket], size = size, size + 1
+            new.facts, new.memory, new.surroundings = miss.facts, miss.memory, miss.surroundings
+            new.quotes, new.met_tick = miss.quotes, tick
+            table.buckets[bucket], table.size[0] = size, size + 1
+            if table.answerer:
+                call_address(table.answerer, (table, size))
         slot_entries[miss.slot] = table.buckets[bucket]
         table.entries[table.buckets[bucket]].waiting += 1
-    return size, len(misses)
+    return len(misses)
 
 
 @kernel
 def _bucket(table: DecisionTable, facts: int, memory: int, view: int, quotes: int) -> int:
     """The bucket that holds the situation, or the empty one where it belongs."""
-    last = len(table.buckets) - 1
-    bucket = np.uint32(
-        (facts ^ memory << 33 ^ (view ^ quotes * _HASH_FACTOR) * _HASH_FACTOR) * _HASH_FACTOR >> 37 & last
-    )
+    bucket = _first_bucket(table, facts, memory, view, quotes)
     while table.buckets[bucket] != UNSEEN:
         entry = table.entries[table.buckets[bucket]]
         differences = (entry.facts ^ facts) | (entry.memory ^ memory) | (entry.surroundings ^ view)
         if differences | (entry.quotes ^ quotes) == 0:
             break
-        bucket = np.uint32((bucket + 1) & last)
-    return bucket  # type: ignore[return-value]
+        bucket = np.uint32((bucket + 1) & (len(table.buckets) - 1))  # type: ignore[assignment]
+    return bucket
+
+
+@kernel
+def _first_bucket(table: DecisionTable, facts: int, memory: int, view: int, quotes: int) -> int:
+    mixed = (facts ^ memory << 33 ^ (view ^ quotes * _HASH_FACTOR) * _HASH_FACTOR) * _HASH_FACTOR
+    return np.uint32(mixed >> 37 & (len(table.buckets) - 1))  # type: ignore[return-value]
 
 
 @entry_point

@@ -9,6 +9,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
+_BYTE, _WORDS = ir.IntType(8), ir.VectorType(ir.IntType(32), 8)
 yield_cpu = types.ExternalFunction("SwitchToThread" if os.name == "nt" else "sched_yield", types.int32())
 
 
@@ -53,6 +54,46 @@ def prefetch(context: Any, array: Any, index: Any) -> Any:
         builder.call(hint, [row, word(0), word(3), word(1)])  # to read, to keep, data
 
     return types.void(array, types.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def bits_where(context: Any, flags: Any, first: Any, mask: Any) -> Any:
+    """A bit for each of eight 32-bit flags from `first` on, set if that has any of the mask's bits."""
+
+    def generate(target: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+        eight = builder.load(_eight(target, builder, flags, arguments[0], arguments[1]), align=4)
+        masked = builder.and_(eight, _repeated(builder, arguments[2]))
+        return builder.zext(builder.bitcast(builder.icmp_unsigned("!=", masked, _WORDS(None)), _BYTE), ir.IntType(64))
+
+    return types.int64(flags, types.int64, types.int32), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def note_eight(context: Any, bits: Any, first: Any, slots: Any, count: Any) -> Any:
+    """`note_if` for eight slots from `first` on, with a bit for each. It always writes eight."""
+    places = [[place for place in range(8) if byte >> place & 1] for byte in range(256)]
+    table = b"".join(bytes(each).ljust(8, b"\0") for each in places)
+
+    def generate(target: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+        start = builder.bitcast(target.insert_const_bytes(builder.module, table), ir.VectorType(_BYTE, 8).as_pointer())
+        wanted = builder.zext(builder.load(builder.gep(start, [arguments[0]]), align=1), _WORDS)
+        noted = builder.add(wanted, _repeated(builder, arguments[1]))
+        builder.store(noted, _eight(target, builder, slots, arguments[2], arguments[3]), align=4)
+        return builder.add(arguments[3], builder.ctpop(arguments[0]))
+
+    return types.int64(types.int64, types.int32, slots, types.int64), generate
+
+
+def _eight(target: Any, builder: ir.IRBuilder, kind: Any, array: Any, first: Any) -> Any:
+    words = cgutils.create_struct_proxy(kind)(target, builder, value=array)
+    if target.enable_boundscheck:
+        cgutils.do_boundscheck(target, builder, builder.add(first, first.type(7)), words.nitems)
+    return builder.bitcast(builder.gep(words.data, [first]), _WORDS.as_pointer())
+
+
+def _repeated(builder: ir.IRBuilder, word: ir.Value) -> ir.Value:
+    one = builder.insert_element(_WORDS(None), word, word.type(0))
+    return builder.shuffle_vector(one, one, _WORDS(None))
 
 
 @intrinsic  # type: ignore[untyped-decorator]

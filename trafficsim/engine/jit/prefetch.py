@@ -1,8 +1,10 @@
 """Prefetches what a worklist's next slots will need, since a large city is far bigger than the CPU's cache."""
 
-from trafficsim.engine.jit.kernel import Array, Records, intrinsic, kernel
+import numpy as np
+
+from trafficsim.engine.jit.kernel import LINE_BYTES, Array, Record, Records, intrinsic, kernel
 from trafficsim.engine.network.graph import Network
-from trafficsim.engine.state import Traffic
+from trafficsim.engine.state import Routes, Traffic
 
 STEP = 4  # places in the list between one link of a chain of look-ups and the next
 FITS_IN_CACHE = 5000  # lanes
@@ -28,8 +30,18 @@ def prefetch_ahead(network: Network, traffic: Traffic, bodies: Records, slots: A
 
 
 @kernel
-def prefetch_lanes(network: Network, traffic: Traffic, first_slot: int, end_slot: int) -> None:
+def prefetch_trip(routes: Routes, car: Record) -> None:
+    """Prefetch the part of a vehicle's trip that the tick uses most, which lies in two cache lines."""
+    prefetch(routes.trips, car.row)
+    prefetch(routes.trips[np.uint32(car.row)].route, LINE_BYTES)
+
+
+@kernel
+def prefetch_block(network: Network, traffic: Traffic, first_slot: int, end_slot: int) -> None:
+    """Prefetch a block of slots' bodies and lanes."""
     if len(network.lanes) > FITS_IN_CACHE:
+        for slot in range(first_slot, end_slot):
+            prefetch(traffic.bodies, slot)
         for lane in range(traffic.bodies[first_slot].lane, traffic.bodies[end_slot - 1].lane + 1):
             prefetch(network.lanes, lane)
             prefetch(traffic.lanes, lane)

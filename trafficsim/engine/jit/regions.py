@@ -69,7 +69,10 @@ def with_slots(old: list[Traffic], slots: int) -> list[Traffic]:
         new[:used] = before[:used]
     parked = old[0].regions["parked"].max()
     shared["parked"][:, :parked] = old[0].parked[:, :parked]
-    return [traffic._replace(**shared, **_own_slots(slots)) for traffic in old]
+    grown = [traffic._replace(**shared, **_own_slots(slots)) for traffic in old]
+    for traffic, earlier, count in zip(grown, old, old[0].regions["walking"], strict=True):
+        traffic.walking[:count] = earlier.walking[:count]
+    return grown
 
 
 def sum_totals(rows: list[Records]) -> Records:
@@ -155,6 +158,7 @@ def _shared_slots(count: int, slots: int) -> dict[str, Any]:
         "settled_styles": np.zeros(slots, state.SETTLED_STYLE),
         "joiners": np.zeros((count, slots), state.JOINER),
         "leavers": np.zeros((count, slots), np.uint32),
+        "walked_off": np.zeros((count, slots), np.uint32),
         "stalled": np.zeros((count, slots), np.uint32),
         "parked": np.zeros((count, slots), state.BODY),
         "crashes": np.zeros((count, 2 * slots), state.CRASH),
@@ -165,6 +169,7 @@ def _own_slots(slots: int) -> dict[str, Any]:
     return {
         "newcomers": aligned_zeros(slots, state.BODY),
         "deciders": np.zeros(slots, np.uint32),
+        "walking": np.zeros(slots, np.uint32),
         "crossers": np.zeros(slots, np.uint32),
         "irregulars": np.zeros(slots, np.uint32),
         "worklists": np.zeros((3, slots), np.uint32),

@@ -1,6 +1,6 @@
 """Translates a Python function to LLVM's IR, with only those of numba's passes that a kernel needs.
 
-This file, `machine_code.py` and `linking.py` hold every use of numba's private parts.
+This file, `accesses.py`, `machine_code.py` and `linking.py` hold every use of numba's private parts.
 """
 
 import copy
@@ -12,7 +12,7 @@ from typing import Any
 import llvmlite.binding as llvm
 from llvmlite import ir
 from numba import types
-from numba.core import bytecode, cgutils, funcdesc, interpreter, ir_utils, lowering, ssa, typed_passes, typing
+from numba.core import bytecode, funcdesc, interpreter, ir_utils, ssa, typed_passes, typing
 from numba.core.callconv import create_error_model
 from numba.core.compiler import Flags, StateDict
 from numba.core.registry import cpu_target
@@ -20,6 +20,7 @@ from numba.core.rewrites import rewrite_registry
 from numba.core.targetconfig import ConfigStack
 from numba.extending import models, register_model
 
+from trafficsim.engine.jit.accesses import LabellingLower
 from trafficsim.engine.jit.pointers import TuplePointer
 from trafficsim.engine.jit.reporting import tally
 
@@ -143,40 +144,9 @@ register_model(_RememberingFunction)(models.OpaqueModel)
 register_model(_HelperType)(models.OpaqueModel)
 
 
-class _Lower(lowering.Lower):  # type: ignore[misc]
+class _Lower(LabellingLower):
     def pre_lower(self) -> None:
         super().pre_lower()
         for kind, argument in zip(self.fndesc.argtypes, self.fnargs, strict=True):
             if isinstance(kind, TuplePointer):
                 kind.describe(argument)
-
-    def lower_expr(self, result: Any, expression: Any) -> Any:
-        if expression.op == "static_getitem" and isinstance(self.typeof(expression.value.name), types.Array):
-            signature = self.fndesc.calltypes[expression]  # numba would get here only after a slow search
-            return self.lower_getitem(result, expression, expression.value, expression.index_var, signature)
-        return super().lower_expr(result, expression)
-
-    def lower_getitem(self, result: Any, expression: Any, target: Any, index: Any, signature: Any) -> Any:
-        """`array[index]` is the commonest expression, and numba's general form takes far more instructions."""
-        kind, index_kind = signature.args
-        is_row = isinstance(kind, types.Array) and kind.ndim == 1 and kind.layout == "C" and kind.aligned
-        if not (is_row and isinstance(index_kind, types.Integer)):
-            return super().lower_getitem(result, expression, target, index, signature)
-        context, builder, place = self.context, self.builder, self.context.data_model_manager[kind].get_field_position
-        array, offset = self.loadvar(target.name), self._cast_var(index, types.intp)
-        length = builder.extract_value(array, [place("shape"), 0])
-        if index_kind.signed:
-            is_negative = builder.icmp_signed("<", offset, offset.type(0))
-            offset = builder.select(is_negative, builder.add(offset, length), offset)
-        if context.enable_boundscheck:
-            cgutils.do_boundscheck(context, builder, offset, length)
-        address = builder.gep(builder.extract_value(array, place("data")), [offset])
-        return context.cast(builder, context.unpack_value(builder, kind.dtype, address), kind.dtype, result)
-
-    def lower_setitem(self, target: Any, index: Any, value: Any, signature: Any) -> Any:
-        """numba would copy a record byte by byte, which is slow to compile and to run."""
-        kind, index_kind, row = signature.args
-        if not (isinstance(row, types.Record) and self.typeof(value.name) == row == kind.dtype):
-            return super().lower_setitem(target, index, value, signature)
-        address = self.lower_getitem(row, None, target, index, typing.signature(row, kind, index_kind))
-        return cgutils.raw_memmove(self.builder, address, self.loadvar(value.name), cgutils.intp_t(1), row.size)

@@ -110,7 +110,7 @@ def _swept(front_m: float, rear_m: float, body: Record, enter_m: float, leave_m:
 @phase
 def find_pedestrian_collisions(network: Network, traffic: Traffic, routes: Routes) -> None:
     """A vehicle that is moving hits whoever stands in its lane of a crossing that it sweeps through."""
-    for slot in routes.pavements.walking[: traffic.region[0].walking]:
+    for slot in traffic.walking[: traffic.region[0].walking]:
         walker, way = traffic.bodies[slot], way_of(routes, slot)
         if walker.kind != Body.WALKER or walker.claim == Claim.NONE:
             continue

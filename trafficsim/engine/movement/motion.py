@@ -6,9 +6,9 @@ from trafficsim.engine.decisions.watchdog import count_violation
 from trafficsim.engine.jit import codes
 from trafficsim.engine.jit.codes import NOTHING, Action, Body, Claim, Side, Signal, Source, Violation
 from trafficsim.engine.jit.kernel import Record, call_address, indices, kernel, phase
-from trafficsim.engine.jit.prefetch import STEP, prefetch, prefetch_ahead
+from trafficsim.engine.jit.prefetch import STEP, prefetch, prefetch_ahead, prefetch_trip
 from trafficsim.engine.jit.random import Purpose, uniform
-from trafficsim.engine.jit.worklist import BLOCK, note_if
+from trafficsim.engine.jit.worklist import BLOCK, note_having, note_if
 from trafficsim.engine.junctions.right_of_way import is_diverted
 from trafficsim.engine.junctions.signals import signal_for
 from trafficsim.engine.movement.conduct import count_conduct
@@ -21,10 +21,10 @@ from trafficsim.engine.perception.following import dawdled
 from trafficsim.engine.perception.merging import make_room_ahead, merging_speed
 from trafficsim.engine.perception.neighbours import rear_m
 from trafficsim.engine.routing.planning import enter_road, has_route, next_exit, note_lane_wish, pass_junction
-from trafficsim.engine.state import STANDING_SHIFT, Physics, Routes, Rules, Traffic
+from trafficsim.engine.state import STANDING_SHIFT, Concern, Physics, Routes, Rules, Traffic
 from trafficsim.engine.trips.arrivals import arrive, leave_mid_road
 from trafficsim.engine.trips.groups import totals_for
-from trafficsim.engine.trips.vehicle_types import gather_physics, gathered_physics, physics_of
+from trafficsim.engine.trips.vehicle_types import gather_brakes, gathered_physics, physics_of
 
 RETHINK_M = 100.0
 
@@ -33,7 +33,7 @@ RETHINK_M = 100.0
 def move(network: Network, traffic: Traffic, routes: Routes, physics: Physics, rules: Rules) -> None:
     """Write each body's next state to `traffic.moved`."""
     region = traffic.region[0]
-    region.population, region.joiners = region.end_slot - region.first_slot, 0
+    region.population, region.joiners, region.walked_off = region.end_slot - region.first_slot, 0, 0
     finishing, count = traffic.worklists[0], 0
     if network.map_rules.makes_room:
         make_room_ahead(network, traffic, physics)
@@ -47,7 +47,8 @@ def move(network: Network, traffic: Traffic, routes: Routes, physics: Physics, r
             _change_lane(network, traffic, routes, request.slot, request.lane)
     for index in range(count):
         prefetch_ahead(network, traffic, traffic.moved, finishing, index, count)
-        prefetch(routes.trips, traffic.moved[finishing[min(index + STEP, count - 1)]].row)
+        prefetch_trip(routes, traffic.moved[finishing[min(index + 2 * STEP, count - 1)]])
+        prefetch(routes.vias, routes.trips[traffic.moved[finishing[min(index + STEP, count - 1)]].row].next_via)
         _pass_line(network, traffic, routes, finishing[index], rules)
     if len(routes.ends):
         leave_mid_road(network, traffic, routes)
@@ -69,9 +70,8 @@ def _move_block(
     rules: Rules,
 ) -> int:
     """Move a block of slots. Those past their stop line join the first worklist, whose length is returned."""
-    plans, crossing, crossers = traffic.plans, traffic.worklists[1], 0
-    for slot in indices(first, end):
-        crossers = note_if(traffic.bodies[slot].claim != Claim.NONE, slot, crossing, crossers)
+    plans, crossing = traffic.plans, traffic.worklists[1]
+    crossers = note_having(Concern.HAS_CLAIM.value, traffic.sight.concerns, first, end, crossing, 0)
     for index in range(crossers):
         prefetch_ahead(network, traffic, traffic.bodies, crossing, index, crossers)
         _plan_crossing(network, traffic, crossing[index], rules)
@@ -81,7 +81,7 @@ def _move_block(
         body, car = traffic.bodies[slot], traffic.moved[slot]
         traffic.moved[slot] = body
         if body.kind == Body.VEHICLE:
-            speed_mps = min(plans.speed_mps[slot], traffic.braking_mps[slot - np.uint64(first)])
+            speed_mps = traffic.braking_mps[slot - np.uint64(first)]
             position_m = min(body.position_m + speed_mps, plans.hold_m[slot])  # rounding must not cross the line
             car.speed_mps, car.position_m = speed_mps, position_m
             _count_tick(traffic, routes, body, car, speed_mps)
@@ -89,7 +89,7 @@ def _move_block(
             finishers = note_if(position_m > network.lanes[body.lane].length_m, slot, traffic.worklists[0], finishers)
         elif 0 < body.until_tick <= traffic.region[0].tick:
             leave_road(traffic, slot)
-    for index in range(starters):  # apart, so that their trips are fetched side by side
+    for index in indices(0, starters):  # apart, so that their trips are fetched side by side
         starter = traffic.bodies[moving_off[index]]
         end_wait(starter, routes.trips[starter.row])
     if rules.counts_conduct:
@@ -99,16 +99,23 @@ def _move_block(
 
 @kernel
 def _plan_braking(traffic: Traffic, first: int, end: int, physics: Physics, rules: Rules) -> None:
-    """Note the speed from which each slot of a block can halt where it must."""
+    """Note each slot's planned speed, or the lower one from which it can halt where it must."""
+    start = np.uint64(first)
     if rules.is_mixed:
-        gather_physics(traffic, first, end)
         for slot in indices(first, end):
-            place, room_m = slot - np.uint64(first), traffic.plans.hold_m[slot] - traffic.sight.position_m[slot]
-            traffic.braking_mps[place] = stopping_speed(room_m, gathered_physics(traffic, place, physics))
+            gather_brakes(traffic, slot - start, traffic.vehicle_types[traffic.bodies[slot].vehicle_type])
+        for slot in indices(first, end):
+            own = gathered_physics(traffic, slot - start, physics)
+            traffic.braking_mps[slot - start] = _braked_for_hold(traffic, slot, own)
     else:
         for slot in indices(first, end):
-            room_m = traffic.plans.hold_m[slot] - traffic.sight.position_m[slot]
-            traffic.braking_mps[slot - np.uint64(first)] = stopping_speed(room_m, physics)
+            traffic.braking_mps[slot - start] = _braked_for_hold(traffic, slot, physics)
+
+
+@kernel
+def _braked_for_hold(traffic: Traffic, slot: int, own: Physics) -> float:
+    room_m = traffic.plans.hold_m[slot] - traffic.sight.position_m[slot]
+    return float(min(traffic.plans.speed_mps[slot], stopping_speed(room_m, own)))
 
 
 @kernel
@@ -140,11 +147,14 @@ def _plan_crossing(network: Network, traffic: Traffic, slot: int, rules: Rules) 
 @phase
 def _look_further(network: Network, traffic: Traffic, routes: Routes) -> None:
     """Have each vehicle on a long road of a map think about its lane again, every so often."""
-    region = traffic.region[0]
+    region, due, count = traffic.region[0], traffic.worklists[1], 0
     for slot in indices(region.first_slot, region.end_slot):
         car = traffic.moved[slot]
-        is_due = car.position_m > RETHINK_M and car.position_m % RETHINK_M < car.speed_mps
-        if is_due and car.kind == Body.VEHICLE and car.claim == Claim.NONE:
+        past_m = car.position_m - RETHINK_M * np.floor(car.position_m / RETHINK_M)  # `%` is a slow call
+        count = note_if((car.position_m > RETHINK_M) & (past_m < car.speed_mps), slot, due, count)
+    for slot in due[:count]:
+        car = traffic.moved[slot]
+        if car.kind == Body.VEHICLE and car.claim == Claim.NONE:
             note_lane_wish(network, routes, car)
 
 

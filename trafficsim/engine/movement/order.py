@@ -6,7 +6,7 @@ from trafficsim.engine.jit.codes import FAR_M, NOTHING, Body, Side
 from trafficsim.engine.jit.kernel import Record, indices, kernel, phase
 from trafficsim.engine.jit.prefetch import STEP, prefetch
 from trafficsim.engine.jit.thread_pool import wait_for_threads
-from trafficsim.engine.jit.worklist import BLOCK_LANES, has, note_if
+from trafficsim.engine.jit.worklist import BLOCK_LANES, has, note_if, note_lacking
 from trafficsim.engine.network.graph import Network
 from trafficsim.engine.perception.survey import begin_survey, survey_lanes
 from trafficsim.engine.state import Concern, Traffic
@@ -48,9 +48,8 @@ def _leave_lane(traffic: Traffic, slot: int) -> None:
 def put_in_order(network: Network, traffic: Traffic, first_slot: int) -> None:
     """Copy `traffic.moved` back to `traffic.bodies` in order, surveying each block of lanes while it is cached."""
     region = traffic.region[0]
-    staying, stayers = traffic.worklists[0], 0
-    for slot in indices(region.first_slot, region.end_slot):
-        stayers = note_if(not has(traffic.sight.concerns[slot], Concern.LEAVES_LANE), slot, staying, stayers)
+    concerns, staying = traffic.sight.concerns, traffic.worklists[0]
+    stayers = note_lacking(Concern.LEAVES_LANE.value, concerns, region.first_slot, region.end_slot, staying, 0)
     region.population += region.newcomers
     wait_for_threads(traffic)
     joiners, placed = _list_joiners(traffic, first_slot), 0

@@ -1,4 +1,4 @@
-"""Pedestrians: what they perceive, and how they walk. A city that has any is one region."""
+"""Pedestrians: what they perceive, and how they walk. One who is at a crossing belongs to its junction's region."""
 
 from trafficsim.engine.decisions.memory import cause_to_stop, remember
 from trafficsim.engine.decisions.watchdog import count_stall, count_veto, count_violation
@@ -37,14 +37,14 @@ def start_walk(traffic: Traffic, routes: Routes, row: int, rules: Rules) -> None
     walker.length_m, walker.speed_factor = own.length_m, speed_factor(trip.number, own.speed_spread, rules.seed)
     walker.speed_mps = own.top_mps * walker.speed_factor
     totals_for(traffic, walker).driving += 1
-    region.walking = note_if(True, trip.walk, routes.pavements.walking, region.walking)
+    region.walking = note_if(True, trip.walk, traffic.walking, region.walking)
 
 
 @phase
 def perceive_on_foot(network: Network, traffic: Traffic, routes: Routes) -> None:
     """Give pedestrians their situations. This runs first, since vehicles see what it notes at crossings."""
     region, pavements = traffic.region[0], routes.pavements
-    for slot in pavements.walking[: region.walking]:
+    for slot in traffic.walking[: region.walking]:
         walker, way = traffic.bodies[slot], way_of(routes, slot)
         if walker.kind != Body.WALKER:
             continue
@@ -82,7 +82,7 @@ def _occupy_halves(network: Network, routes: Routes, way: Record, position_m: fl
 def precheck_on_foot(network: Network, traffic: Traffic, routes: Routes, rules: Rules) -> None:
     """Check each pedestrian's action. This runs before arbitration, so a pedestrian wins a tie."""
     region, pavements = traffic.region[0], routes.pavements
-    for slot in pavements.walking[: region.walking]:
+    for slot in traffic.walking[: region.walking]:
         walker, way, situation = traffic.bodies[slot], way_of(routes, slot), traffic.plans.situation[slot]
         if walker.kind != Body.WALKER or walker.claim != Claim.NONE:
             continue
@@ -108,14 +108,37 @@ def precheck_on_foot(network: Network, traffic: Traffic, routes: Routes, rules: 
 
 @phase
 def walk(traffic: Traffic, routes: Routes) -> None:
-    region, walking, still_out = traffic.region[0], routes.pavements.walking, 0
+    region, walking, still_out = traffic.region[0], traffic.walking, 0
     for slot in walking[: region.walking]:
         walker = traffic.bodies[slot]
         if walker.kind == Body.WALKER and routes.trips[walker.row].start_tick <= region.tick:
             _step(traffic, routes, slot)
         traffic.moved[slot] = walker
-        still_out = note_if(walker.kind == Body.WALKER, slot, walking, still_out)
+        if walker.kind == Body.WALKER and len(traffic.regions) > 1 and _is_elsewhere(region, way_of(routes, slot)):
+            region.walked_off = note_if(True, slot, traffic.walked_off[region.number], region.walked_off)
+        else:
+            still_out = note_if(walker.kind == Body.WALKER, slot, walking, still_out)
     region.walking = still_out
+
+
+@phase
+def take_over_walkers(traffic: Traffic, routes: Routes) -> None:
+    """List those who have come to this region's crossings. The list stays in order of trip, as with one region."""
+    region, walking = traffic.region[0], traffic.walking
+    for other in traffic.regions:
+        for slot in traffic.walked_off[other.number, : other.walked_off]:
+            if not _is_elsewhere(region, way_of(routes, slot)):
+                place, region.walking = region.walking, region.walking + 1
+                while place and traffic.bodies[walking[place - 1]].trip > traffic.bodies[slot].trip:
+                    walking[place], place = walking[place - 1], place - 1
+                walking[place] = slot
+
+
+@kernel
+def _is_elsewhere(region: Record, way: Record) -> bool:
+    return bool(
+        (way.junction != NOTHING) & ((way.junction < region.first_junction) | (way.junction >= region.end_junction))
+    )
 
 
 @kernel

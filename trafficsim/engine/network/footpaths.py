@@ -24,7 +24,7 @@ class Footpaths:
         walks["end_leg"] = np.cumsum(self.leg_counts)
         walks["leg"] = walks["end_leg"] - self.leg_counts
         halves = np.full((roads if len(walks) else 0, 2), NOTHING, HALF)
-        return Pavements(self.ways, self.legs.astype(np.int32), walks, np.zeros(len(walks) + 1, np.uint32), halves)
+        return Pavements(self.ways, self.legs.astype(np.int32), walks, halves)
 
 
 @dataclass(frozen=True)

@@ -12,20 +12,28 @@ from trafficsim.engine.state import Concern, Physics, Plans, Rules, Sight
 
 @kernel
 def follow(sight: Sight, plans: Plans, first: int, end: int, tick: int, physics: Physics, rules: Rules) -> None:
-    """Plan the speeds of slots of one vehicle type."""
+    """Plan the speeds of slots of one vehicle type. The CPU overlaps the turns of short loops, but not of a long one."""
     for slot in indices(first, end):
-        follow_leader(sight, plans, slot, tick, physics, rules)
+        keep_safe(sight, plans, slot, physics)
+    for slot in indices(first, end):
+        look_at_leader(sight, plans, slot, tick, physics)
+    for slot in indices(first, end):
+        dawdle(sight, plans, slot, tick, physics, rules)
 
 
 @kernel
-def follow_leader(sight: Sight, plans: Plans, slot: int, tick: int, physics: Physics, rules: Rules) -> None:
-    """Keep this free of branches, so that loops over it vectorise."""
+def keep_safe(sight: Sight, plans: Plans, slot: int, physics: Physics) -> None:
+    """Keep this and the next two free of branches, so that loops over them vectorise."""
+    gap_m = sight.leader_m[slot] - sight.position_m[slot]
+    plans.speed_mps[slot] = following_speed(sight.speed_mps[slot], gap_m, sight.leader_mps[slot], physics)
+
+
+@kernel
+def look_at_leader(sight: Sight, plans: Plans, slot: int, tick: int, physics: Physics) -> None:
     position_m, speed_mps, desired_mps = sight.position_m[slot], sight.speed_mps[slot], sight.desired_mps[slot]
     gap_m, leader_mps, concerns = sight.leader_m[slot] - position_m, sight.leader_mps[slot], sight.concerns[slot]
     free_mps = min(speed_mps + physics.accel_mps2, desired_mps)
-    possible_mps = min(free_mps, following_speed(speed_mps, gap_m, leader_mps, physics))
-    draw = uniform(rules.seed, sight.trip[slot], tick, Purpose.DAWDLE)
-    plans.speed_mps[slot] = dawdled(possible_mps, speed_mps, draw, physics)
+    possible_mps = plans.speed_mps[slot] = min(free_mps, plans.speed_mps[slot])
 
     free = has(concerns, Concern.FREE)
     near = overshoots(free_mps, plans.hold_m[slot] - position_m, physics) & (free | has(concerns, Concern.HALF_WAY))
@@ -38,6 +46,12 @@ def follow_leader(sight: Sight, plans: Plans, slot: int, tick: int, physics: Phy
     held_up = expected_speed(gap_m, leader_mps, desired_mps) + WORTHWHILE_MPS <= desired_mps
     content = near | solid | ~(glances & held_up)
     sight.concerns[slot] = concerns & ~(content * Concern.MAY_OVERTAKE.value) | near * Concern.APPROACHING.value
+
+
+@kernel
+def dawdle(sight: Sight, plans: Plans, slot: int, tick: int, physics: Physics, rules: Rules) -> None:
+    draw = uniform(rules.seed, sight.trip[slot], tick, Purpose.DAWDLE)
+    plans.speed_mps[slot] = dawdled(plans.speed_mps[slot], sight.speed_mps[slot], draw, physics)
 
 
 @kernel

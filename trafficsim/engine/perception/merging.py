@@ -42,8 +42,10 @@ def make_room(network: Network, traffic: Traffic, routes: Routes, physics: Physi
 @phase
 def make_room_ahead(network: Network, traffic: Traffic, physics: Physics) -> None:
     """Slow those who are about to enter a lane that somebody needs to get into. It may be another region's."""
-    region = traffic.region[0]
-    for slot in indices(region.first_slot, region.end_slot):
+    region, has_entrants = traffic.region[0], False
+    for other in traffic.regions:
+        has_entrants |= other.entrant_tick == region.tick
+    for slot in indices(region.first_slot, region.end_slot if has_entrants else region.first_slot):
         car = traffic.bodies[slot]
         if car.movement != NOTHING and car.kind == Body.VEHICLE:
             movement = network.movements[car.movement]
@@ -96,6 +98,7 @@ def _seek_gap(network: Network, traffic: Traffic, routes: Routes, slot: int, phy
         if may_help and _drops_back(traffic, behind, rear_m(car) - other.position_m, car.speed_mps, spare_m, physics):
             return
     entrant, tick = traffic.entrants[target], traffic.region[0].tick
+    traffic.region[0].entrant_tick = tick
     if entrant.tick != tick or rear_m(car) < entrant.rear_m:
         entrant.rear_m, entrant.speed_mps, entrant.spare_m, entrant.tick = rear_m(car), car.speed_mps, spare_m, tick
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from trafficsim.engine.jit.codes import NOTHING, STANDING_MPS, Side, Via
 from trafficsim.engine.jit.kernel import Record, indices, kernel, phase
-from trafficsim.engine.jit.worklist import has, note_if
+from trafficsim.engine.jit.worklist import has, note_having, note_if
 from trafficsim.engine.movement.halts import REMEMBERED, STANDING_S, end_wait
 from trafficsim.engine.movement.krauss import braked, can_stop, overshoots, stopping_distance
 from trafficsim.engine.network.graph import Network
-from trafficsim.engine.perception.following import follow_leader
+from trafficsim.engine.perception.following import dawdle, keep_safe, look_at_leader
 from trafficsim.engine.perception.passing import passing_side
 from trafficsim.engine.perception.situation import BIT, MASK
 from trafficsim.engine.routing.calls import end_call
@@ -22,20 +22,29 @@ ROUNDING_M = 0.01  # a call's place is kept in single precision
 def follow_by_vehicle_type(
     network: Network, traffic: Traffic, routes: Routes, first: int, end: int, physics: Physics, rules: Rules
 ) -> None:
-    sight, tick, free, count = traffic.sight, traffic.region[0].tick, traffic.worklists[0], 0
+    sight, plans, tick, start = traffic.sight, traffic.plans, traffic.region[0].tick, np.uint64(first)
     for slot in indices(first, end):
         car = traffic.bodies[slot]
         vehicle_type = traffic.vehicle_types[car.vehicle_type]
         top_mps = min(vehicle_type.top_mps, vehicle_type.cruise_mps * car.speed_factor)
         sight.desired_mps[slot] = min(sight.desired_mps[slot], top_mps)
         sight.facts[slot] |= vehicle_type.road_user * BIT.road_user
-        count = note_if(has(sight.concerns[slot], Concern.FREE), slot, free, count)
-    gather_physics(traffic, first, end)
+        gather_physics(traffic, slot - start, vehicle_type)
     for slot in indices(first, end):
-        follow_leader(
-            sight, traffic.plans, slot, tick, gathered_physics(traffic, slot - np.uint64(first), physics), rules
-        )
-    for slot in free[:count]:
+        keep_safe(sight, plans, slot, gathered_physics(traffic, slot - start, physics))
+    for slot in indices(first, end):
+        look_at_leader(sight, plans, slot, tick, gathered_physics(traffic, slot - start, physics))
+    for slot in indices(first, end):
+        dawdle(sight, plans, slot, tick, gathered_physics(traffic, slot - start, physics), rules)
+    _heed_stops_and_bus_lanes(network, traffic, routes, first, end, rules)
+
+
+@kernel
+def _heed_stops_and_bus_lanes(
+    network: Network, traffic: Traffic, routes: Routes, first: int, end: int, rules: Rules
+) -> None:
+    sight = traffic.sight
+    for slot in traffic.worklists[0, : _list_heeding(network, traffic, routes, first, end, rules)]:
         car = traffic.bodies[slot]
         trip, lane, vehicle_type = (
             routes.trips[car.row],
@@ -56,6 +65,20 @@ def follow_by_vehicle_type(
             may_use_it = not network.lanes[car.lane + to_kerb].closed_to & vehicle_type.vehicle_class
             if is_bus(traffic, car) == may_use_it:  # to a taxi that may use it, it is a lane like any other
                 _heed_bus_lane(traffic, slot, abs(to_kerb), rules.keeps_left)
+
+
+@kernel
+def _list_heeding(network: Network, traffic: Traffic, routes: Routes, first: int, end: int, rules: Rules) -> int:
+    """List the vehicles with no claim whose road has a bus lane, a stop in use or a call. Returns how many."""
+    slots, count, calling_road = traffic.worklists[0], 0, NOTHING
+    for index in indices(0, note_having(Concern.FREE.value, traffic.sight.concerns, first, end, slots, 0)):
+        car = traffic.bodies[slots[index]]
+        lane = network.lanes[car.lane]
+        kerb = network.lanes[np.uint32(car.lane + (lane.lanes_left if rules.keeps_left else -lane.lanes_right))]
+        calling_road = lane.road if routes.trips[np.uint32(car.row)].call_m else calling_road
+        has_stop = routes.origins[np.uint32(lane.road)].stopped_tick >= max(traffic.region[0].tick - 1, 0)
+        count = note_if(kerb.is_bus_lane | has_stop | (lane.road == calling_road), slots[index], slots, count)
+    return count
 
 
 @kernel

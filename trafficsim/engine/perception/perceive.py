@@ -1,9 +1,9 @@
 """Reduce what each vehicle sees to a situation."""
 
 from trafficsim.engine.jit.codes import NOTHING, Ahead, Claim, Kind, Side, Signal, StopSign
-from trafficsim.engine.jit.kernel import Record, indices, kernel, phase
-from trafficsim.engine.jit.prefetch import prefetch, prefetch_ahead, prefetch_lanes
-from trafficsim.engine.jit.worklist import BLOCK, has, note_if
+from trafficsim.engine.jit.kernel import Record, kernel, phase
+from trafficsim.engine.jit.prefetch import prefetch_ahead, prefetch_block
+from trafficsim.engine.jit.worklist import BLOCK, has, note_having
 from trafficsim.engine.junctions import right_of_way
 from trafficsim.engine.junctions.crossings import Presence, walkers_in_way
 from trafficsim.engine.junctions.signals import signal_for
@@ -53,17 +53,12 @@ def _perceive_block(
     else:
         follow(traffic.sight, plans, first, end, region.tick, physics, rules)
     changing, impeded, approaching = traffic.worklists[0], traffic.worklists[1], traffic.worklists[2]
-    deciders, changers, overtakers, approachers = region.deciders, 0, 0, 0
-    for slot in indices(first, end):
-        prefetch(traffic.bodies, slot)
-        concerns = traffic.sight.concerns[slot]
-        decides = has(concerns, Concern.FREE) | has(concerns, Concern.APPROACHING)
-        deciders = note_if(decides, slot, traffic.deciders, deciders)
-        changers = note_if(has(concerns, Concern.MAY_NEED_LANE), slot, changing, changers)
-        overtakers = note_if(has(concerns, Concern.MAY_OVERTAKE), slot, impeded, overtakers)
-        approachers = note_if(has(concerns, Concern.APPROACHING), slot, approaching, approachers)
-    region.deciders = deciders
-    prefetch_lanes(network, traffic, first, end)
+    concerns, decides = traffic.sight.concerns, Concern.FREE.value | Concern.APPROACHING.value
+    region.deciders = note_having(decides, concerns, first, end, traffic.deciders, region.deciders)
+    changers = note_having(Concern.MAY_NEED_LANE.value, concerns, first, end, changing, 0)
+    overtakers = note_having(Concern.MAY_OVERTAKE.value, concerns, first, end, impeded, 0)
+    approachers = note_having(Concern.APPROACHING.value, concerns, first, end, approaching, 0)
+    prefetch_block(network, traffic, first, end)
 
     for index in range(changers):
         _add_needed_lane(network, traffic, changing[index], physics)

@@ -125,7 +125,8 @@ def _survey_junctions(network: Network, traffic: Traffic, physics: Physics) -> N
         body = traffic.bodies[slot]
         lane = network.lanes[body.lane]
         traffic.sight.facts[slot] = 0
-        traffic.sight.concerns[slot] = (body.claim == Claim.TO_WAITING_POINT) * Concern.HALF_WAY.value
+        is_half_way = body.claim == Claim.TO_WAITING_POINT
+        traffic.sight.concerns[slot] = Concern.HAS_CLAIM.value | is_half_way * Concern.HALF_WAY.value
         traffic.plans.hold_m[slot] = right_of_way.hold_point_m(network, body, lane)
         if network.map_rules.makes_room:
             movement = network.movements[body.movement]

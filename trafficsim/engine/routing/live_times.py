@@ -1,14 +1,16 @@
 """How long each road takes now, as a traffic service would know it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from trafficsim.engine.jit.codes import NOTHING, Body, Side, Turn
-from trafficsim.engine.jit.kernel import Array, Record, Records, by_pointer, kernel, record, unchecked_entry_point
+from trafficsim.engine.jit.kernel import Array, Record, Records, by_pointer, indices, kernel, phase, record
+from trafficsim.engine.jit.thread_pool import wait_for_threads
 from trafficsim.engine.movement.halts import standing_s
 from trafficsim.engine.network.graph import Network
-from trafficsim.engine.routing.router import Landmarks
+from trafficsim.engine.routing.router import Landmarks, MarkSearch, fill_marks
 from trafficsim.engine.routing.search import Router
 from trafficsim.engine.state import STANDING_SHIFT, Traffic
 
@@ -24,7 +26,7 @@ LANE_TIMES = record(**dict.fromkeys(("all_s", "all_m", "recent_s", "recent_m", "
 
 
 @by_pointer
-class _Costs(NamedTuple):
+class LiveCosts(NamedTuple):
     """What a refresh reads and writes. A link's place is its index among all roads' links, end to end."""
 
     free_links: Records
@@ -33,51 +35,86 @@ class _Costs(NamedTuple):
     links: Array  # the places of those that have lanes
     first_of_link: Array  # into `lanes_by_link`, and one more
     lanes_by_link: Array
+    lanes: Records
+    busy_s: Array
     measured_s: Array  # for each road
     delays_s: Array
     is_blocked: Array
     costs_s: Array  # by place
-    live_links: Records
-    live_road_s: Array
+    searches_often: bool
+    landmarks: MarkSearch  # one thread's own
 
 
 class LiveTimes:
-    """Holds the roads' delays, and a router that goes by them."""
+    """Holds the roads' delays, and for each thread a router that goes by them."""
 
-    def __init__(self, network: Network, router: Router, *, searches_often: bool = True) -> None:
-        """If it seldom searches, the router keeps the bounds of empty roads, which still hold."""
-        self._searches_often = searches_often
-        self._network, self._landmarks = network, Landmarks(network, router.links)
-        self.router = router._replace(
-            links=router.links.copy(),
-            road_s=router.road_s.copy(),
-            marks=router.marks.copy(),
-            search=router.search.copy(),
-            visits=router.visits.copy(),
-            trail=np.zeros(len(network.roads) + 64, np.int32),
-        )
-        self.costs_s = router.links["cost_s"].ravel().copy()  # a search may raise the router's for a moment
+    def __init__(self, network: Network, routers: Sequence[Router], *, searches_often: bool = True) -> None:
+        """If they seldom search, the routers keep the bounds of empty roads, which still hold."""
+        router = routers[0]
+        road_s, marks = router.road_s.copy(), router.marks.copy()
+        self.routers = [
+            each._replace(
+                links=each.links.copy(),
+                road_s=road_s,
+                marks=marks,
+                search=np.repeat(each.search, 8)[4:5],  # clear of other threads' cache lines
+                visits=each.visits.copy(),
+                trail=np.zeros(len(network.roads) + 64, np.int32),
+            )
+            for each in routers
+        ]
+        self.router = self.routers[0]
+        self.costs_s = router.links["cost_s"].ravel().copy()  # a search may raise its router's for a moment
         self.delays_s, self.is_blocked = np.zeros(len(network.roads), np.float32), np.zeros(len(network.roads), bool)
-        self.lanes, self._busy_s = np.zeros(len(network.lanes), LANE_TIMES), np.zeros(len(network.lanes))
+        self.lanes = np.zeros(len(network.lanes), LANE_TIMES)
         turns_s = np.array([TURNS_S.get(turn, 0) for turn in Turn], np.float32)[router.links["turn"].ravel()]
         lawful = network.movements[network.movements["lawful_side"] == Side.NONE]
         places = network.lanes["road"][lawful["from_lane"]] * router.links.shape[1] + lawful["way"]
         order = np.argsort(places, kind="stable")
         links, firsts = np.unique(places[order], return_index=True)
         by_link = links, np.append(firsts, len(order)), lawful["from_lane"][order]
-        live = self.delays_s, self.is_blocked, self.costs_s, self.router.links, self.router.road_s
-        self._costs = _Costs(router.links, router.road_s, turns_s, *by_link, np.zeros(len(network.roads)), *live)
-
-    def refresh(self, traffic: Traffic) -> None:
-        busy_s = self._busy_s[: _measure_lanes(self._network.lanes, traffic.lane_uses, self.lanes, self._busy_s)]
-        busy_s.sort()
-        usual_s = float(busy_s[(len(busy_s) - 1) // 2] + busy_s[len(busy_s) // 2]) / 2 if len(busy_s) else 0.0
-        _price_roads(self._network.roads, traffic.lanes, traffic.bodies, self.lanes, usual_s, self._costs)
-        if self._searches_often:
-            self._landmarks.fill(self.router.links, self.router.marks)
+        live = self.lanes, np.zeros(len(network.lanes)), np.zeros(len(network.roads)), self.delays_s, self.is_blocked
+        shared = router.links, router.road_s, turns_s, *by_link, *live, self.costs_s, searches_often
+        self.costs = [LiveCosts(*shared, Landmarks(network, router.links).search) for _ in routers]
 
 
-@unchecked_entry_point
+@phase
+def refresh(network: Network, traffic: Traffic, router: Router, costs: LiveCosts) -> None:
+    """The first thread measures the roads. Then each gives its router their costs, and finds some of the bounds."""
+    number = traffic.region[0].number
+    if number == 0:
+        count = _measure_lanes(network.lanes, traffic.lane_uses, costs.lanes, costs.busy_s)
+        _price_roads(network.roads, traffic, router, _median(costs.busy_s, count) if count else 0.0, costs)
+    wait_for_threads(traffic)
+    for road in indices(0, len(router.links)):
+        for way in indices(0, router.links.shape[1]):
+            router.links[road, way].cost_s = costs.costs_s[road * np.uint64(router.links.shape[1]) + way]
+    if costs.searches_often:
+        fill_marks(router.links, router.marks, costs.landmarks, number, len(traffic.regions))
+    wait_for_threads(traffic)
+
+
+@kernel
+def _median(values: Array, count: int) -> float:
+    """Of the first `count`, which it reorders (Hoare's selection)."""
+    middle, low, high = count // 2, 0, count - 1
+    while low < high:
+        pivot, left, right = values[middle], low, high
+        while left <= right:
+            while values[left] < pivot:
+                left += 1
+            while values[right] > pivot:
+                right -= 1
+            if left <= right:
+                values[left], values[right], left, right = values[right], values[left], left + 1, right - 1
+        low, high = left if right < middle else low, right if middle < left else high
+    below = values[middle * (count % 2)]
+    for index in range(middle):
+        below = max(below, values[index])
+    return float(below + values[middle]) / 2
+
+
+@kernel
 def _measure_lanes(lanes: Records, uses: Records, times: Records, busy_s: Array) -> int:
     """Lists the delay of each lane that has been driven more than once of late. Returns how many there are."""
     count = 0
@@ -92,11 +129,10 @@ def _measure_lanes(lanes: Records, uses: Records, times: Records, busy_s: Array)
     return count
 
 
-@unchecked_entry_point
-def _price_roads(
-    roads: Records, states: Records, bodies: Records, times: Records, usual_s: float, costs: _Costs
-) -> None:
+@kernel
+def _price_roads(roads: Records, traffic: Traffic, router: Router, usual_s: float, costs: LiveCosts) -> None:
     """A road costs its best lane's delay. A turn costs whatever more its own lanes have."""
+    states, bodies, times = traffic.lanes, traffic.bodies, costs.lanes
     for road in range(len(roads)):
         measured_s, is_blocked = LONGEST_S, True
         for lane in range(roads[road].first_lane, roads[road].first_lane + roads[road].lane_count):
@@ -105,11 +141,12 @@ def _price_roads(
         costs.measured_s[road], costs.is_blocked[road] = measured_s, is_blocked
         costs.delays_s[road] = max(measured_s, is_blocked * BLOCKED_S)
         free_s = costs.free_road_s[road]
-        costs.live_road_s[road] = free_s if free_s < 0 else free_s + costs.delays_s[road]
+        router.road_s[road] = free_s if free_s < 0 else free_s + costs.delays_s[road]
     width = costs.free_links.shape[1]
-    for place in range(len(costs.costs_s)):
-        link = costs.free_links[place // width, place % width]
-        costs.costs_s[place] = link.cost_s if link.onward == NOTHING else link.cost_s + costs.delays_s[link.onward]
+    for road in range(len(roads)):
+        for way in range(width):
+            link, place = costs.free_links[road, way], road * width + way
+            costs.costs_s[place] = link.cost_s if link.onward == NOTHING else link.cost_s + costs.delays_s[link.onward]
     for number in range(len(costs.links)):
         place, turn_s = costs.links[number], LONGEST_S
         for index in range(costs.first_of_link[number], costs.first_of_link[number + 1]):
@@ -117,7 +154,6 @@ def _price_roads(
         costs.costs_s[place] += turn_s - costs.measured_s[place // width]
     for place in range(len(costs.costs_s)):
         costs.costs_s[place] += costs.turns_s[place]
-        costs.live_links[place // width, place % width].cost_s = costs.costs_s[place]
 
 
 @kernel

@@ -1,7 +1,10 @@
 """On a map, roads can be too short to change lane on, so a vehicle picks its lanes for the next few together."""
 
+import numpy as np
+
 from trafficsim.engine.jit.codes import FAR_M, NOTHING, Side
-from trafficsim.engine.jit.kernel import Array, Record, kernel, phase
+from trafficsim.engine.jit.kernel import Array, Record, kernel, phase, record
+from trafficsim.engine.jit.random import scramble
 from trafficsim.engine.network.graph import Network
 from trafficsim.engine.network.permissions import end_movement
 from trafficsim.engine.routing.calls import next_stop
@@ -16,16 +19,64 @@ LONG_ROAD_M = 140.0  # a change on a longer road is no easier, so one that will 
 CLOSED_LANE = 0.1  # one that it may use only to turn
 FAR_CHANGE = 1e-4  # enough to choose the lane beyond a junction, but never worth a change now
 TIE = 1e-6
+EXITS_A_WORD = 21
+# The first four hold all that a choice of lanes depends on.
+LANE_CHOICE = record(
+    near_exits=np.int64,
+    far_exits=np.int64,
+    vehicle=np.int64,
+    rest=np.int64,
+    lane_ends_m=np.float32,
+    movement=np.int32,
+    concerns=np.uint8,
+)
 
 
 @phase
 def look_ahead(network: Network, routes: Routes, car: Record) -> None:
     """Choose the lane beyond the junction. If a lane beside is better, set MAY_NEED_LANE and its WOULD_DO."""
+    trip = routes.trips[car.row]
+    count, is_last_far = _list_roads(network, routes, car)
+    stop = next_stop(routes, trip)
+    place, is_known = _earlier_choice(network, routes, car, count, is_last_far, stop)
+    choice = routes.router.lane_choices[place]
+    if not is_known:
+        _cost_lanes(network, routes, car, count, is_last_far, stop)
+        _choose_lanes(network, routes, car, choice)
+    car.movement, car.concerns, trip.lane_ends_m = choice.movement, choice.concerns, choice.lane_ends_m
+
+
+@kernel
+def _earlier_choice(
+    network: Network, routes: Routes, car: Record, count: int, is_last_far: bool, stop: int
+) -> tuple[int, bool]:
+    """Many vehicles go the same way. Returns where the choice for this one's is kept, and whether it is there."""
+    near_exits = far_exits = 0
+    for way in routes.router.ahead[1, :count]:
+        far_exits = far_exits << EXIT_BITS | near_exits >> EXIT_BITS * (EXITS_A_WORD - 1) & ONCE_MORE - 1
+        near_exits = near_exits << EXIT_BITS | way & ONCE_MORE - 1
+    vehicle = np.int64(car.lane) << 32 | class_of(routes, car)
+    rest = ((count * ONCE_MORE + network.movements[car.movement].way) * 2 + is_last_far) * 2 + car.trip % 2
+    if stop != NOTHING:
+        rest |= (np.int64(routes.vias[stop].road + 1) << 8 | routes.vias[stop].lane) << 16
+    place = scramble(scramble(near_exits ^ rest << 40) ^ vehicle) >> 32 & len(routes.router.lane_choices) - 1
+    choice = routes.router.lane_choices[place]
+    is_known = (choice.near_exits, choice.far_exits, choice.vehicle, choice.rest) == (
+        near_exits,
+        far_exits,
+        vehicle,
+        rest,
+    )
+    choice.near_exits, choice.far_exits, choice.vehicle, choice.rest = near_exits, far_exits, vehicle, rest
+    return place, is_known and count <= 2 * EXITS_A_WORD
+
+
+@kernel
+def _choose_lanes(network: Network, routes: Routes, car: Record, choice: Record) -> None:
     lane, leaving = network.lanes[car.lane], routes.router.lane_costs[1]
-    _cost_lanes(network, routes, car)
     own, way = lane.lanes_right, network.movements[car.movement].way
-    car.movement = _best_movement(network, routes, car, car.lane, way)[0]
-    routes.trips[car.row].lane_ends_m = routes.router.lane_costs[3, own]
+    choice.movement = _best_movement(network, routes, car, car.lane, way)[0]
+    choice.lane_ends_m = routes.router.lane_costs[3, own]
     best, least = own + 0, leaving[own]
     for other in range(own + lane.lanes_left + 1):
         if leaving[other] + abs(other - own) * CHANGE_NOW < least:
@@ -35,11 +86,11 @@ def look_ahead(network: Network, routes: Routes, car: Record) -> None:
     left, right = left and best >= own, right and best <= own
     spare = left * Concern.LEFT_WOULD_DO.value | right * Concern.RIGHT_WOULD_DO.value
     wish = Concern.MAY_OVERTAKE.value if best == own else Concern.MAY_NEED_LANE.value
-    car.concerns = Concern.FREE.value | spare | (spare != 0) * wish
+    choice.concerns = Concern.FREE.value | spare | (spare != 0) * wish
 
 
 @kernel
-def _cost_lanes(network: Network, routes: Routes, car: Record) -> None:
+def _cost_lanes(network: Network, routes: Routes, car: Record, count: int, is_last_far: bool, stop: int) -> None:
     """Work out, from the farthest road back, each lane's cost of entering the next road and leaving this one."""
     router, entering, leaving = routes.router, routes.router.lane_costs[0], routes.router.lane_costs[1]
     serves_beyond_m, serves_m = routes.router.lane_costs[2], routes.router.lane_costs[3]
@@ -47,8 +98,7 @@ def _cost_lanes(network: Network, routes: Routes, car: Record) -> None:
         entering[lane], serves_beyond_m[lane] = 0.0, FAR_M
     # Traffic uses every lane into a roundabout, if it has a stretch of the ring to change lane on before its last.
     spreads_out = network.map_rules.foresight_m > 0 and not network.roads[network.lanes[car.lane].road].is_roundabout
-    goes_round, stop = False, next_stop(routes, routes.trips[car.row])
-    count, is_last_far = _list_roads(network, routes, car)
+    goes_round = False
     for place in range(count - 1, -1, -1):
         road, way = network.roads[router.ahead[0, place]], router.ahead[1, place]
         length_m = network.lanes[road.first_lane].length_m

@@ -1,13 +1,16 @@
 """What the route search needs to know of a city, worked out once."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from trafficsim.engine.jit.codes import NOTHING, Side
-from trafficsim.engine.jit.kernel import Array, Records, entry_point, specialised
+from trafficsim.engine.jit.kernel import Array, Records, by_pointer, entry_point, phase, specialised
 from trafficsim.engine.network.graph import MOST_EXITS, Network
-from trafficsim.engine.routing.lookahead import MOST_ROADS_AHEAD
+from trafficsim.engine.routing.lookahead import LANE_CHOICE, MOST_ROADS_AHEAD
 from trafficsim.engine.routing.search import LANDMARKS, LINK, MARKS, NEVER_MS, SEARCH, VISIT, Router, fill_times
 
+MOST_CHOICE_BITS = 16
 CLOSING_M = 20.0  # obstacles this close together in every lane leave no way through
 ACCESS_PENALTY_S = 900  # for turning into roads that are for access only, and for turning out of them
 
@@ -40,6 +43,7 @@ def build_routers(network: Network, obstacles: Records, threads: int) -> list[Ro
             trail=np.zeros(0, np.int32),
             ahead=np.zeros((2, MOST_ROADS_AHEAD), np.int32),
             lane_costs=np.zeros((4, roads["lane_count"].max())),
+            lane_choices=np.zeros(1 << min(len(network.closed_to).bit_length() + 4, MOST_CHOICE_BITS), LANE_CHOICE),
         )
         for _ in range(threads)
     ]
@@ -71,6 +75,15 @@ def _shut(roads: Array, links: Records, road_s: Array) -> None:
     road_s[roads] = -1
 
 
+@by_pointer
+class MarkSearch(NamedTuple):
+    backwards: Records
+    pairs: Array  # each link's road and way, then those of the same link in `backwards`
+    is_there: Array  # (MARKS, roads)
+    times_ms: Array
+    frontier: Array
+
+
 class Landmarks:
     def __init__(self, network: Network, links: Records) -> None:
         landmarks = np.array(_landmarks(network.junctions))[:, None]
@@ -86,8 +99,8 @@ class Landmarks:
         self.backwards = backwards  # from each road to those before it. In place of a turn, each has its exit
         pairs = np.stack([roads, ways, onward, back_ways], axis=1)
         room = np.zeros(len(links), np.int64), np.zeros(links.size + len(links) + 1, np.int64)
-        self._search = backwards, pairs, is_there, *room
-        self._fill = specialised(_fill_marks, links, np.zeros((len(links), MARKS), np.int32), *self._search)
+        self.search = MarkSearch(backwards, pairs, is_there, *room)
+        self._fill = specialised(_fill_all_marks, links, np.zeros((len(links), MARKS), np.int32), self.search)
 
     def marks(self, links: Records) -> Array:
         """Each road's times to and from the landmarks. The links must be the same as at first, but for their costs."""
@@ -95,21 +108,25 @@ class Landmarks:
         return marks
 
     def fill(self, links: Records, marks: Array) -> None:
-        self._fill(links, marks, *self._search)
+        self._fill(links, marks, self.search)
 
 
 @entry_point
-def _fill_marks(
-    links: Records, marks: Array, backwards: Records, pairs: Array, is_there: Array, times_ms: Array, frontier: Array
-) -> None:
-    """`pairs` has each link's road and way, then those of the same link in `backwards`."""
+def _fill_all_marks(links: Records, marks: Array, search: MarkSearch) -> None:
+    fill_marks(links, marks, search, 0, 1)
+
+
+@phase
+def fill_marks(links: Records, marks: Array, search: MarkSearch, share: int, shares: int) -> None:
+    """Fill one of so many shares of the columns."""
+    pairs, times_ms = search.pairs, search.times_ms
     for pair in range(len(pairs)):
-        backwards[pairs[pair, 2], pairs[pair, 3]].cost_s = links[pairs[pair, 0], pairs[pair, 1]].cost_s
-    for mark in range(MARKS):
+        search.backwards[pairs[pair, 2], pairs[pair, 3]].cost_s = links[pairs[pair, 0], pairs[pair, 1]].cost_s
+    for mark in range(share, MARKS, shares):
         is_from = mark % 2 == 1
         for road in range(len(times_ms)):
-            times_ms[road] = 0 if is_there[mark, road] else 2 * NEVER_MS - 1
-        fill_times(links if is_from else backwards, times_ms, frontier)
+            times_ms[road] = 0 if search.is_there[mark, road] else 2 * NEVER_MS - 1
+        fill_times(links if is_from else search.backwards, times_ms, search.frontier)
         for road in range(len(times_ms)):
             marks[road, mark] = -times_ms[road] if is_from else times_ms[road]
 

@@ -56,8 +56,9 @@ class Router(NamedTuple):
     frontier: Array
     exits_taken: Array
     trail: Array  # a navigator's has room for a whole route, as places in `links`; any other has none
-    ahead: Array  # these two are for `lookahead`
+    ahead: Array  # these three are for `lookahead`
     lane_costs: Array
+    lane_choices: Records
 
 
 @kernel

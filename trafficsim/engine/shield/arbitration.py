@@ -154,6 +154,7 @@ def _claim(network: Network, traffic: Traffic, routes: Routes, request: Record, 
         if right_of_way.may_not_enter(network, routes, car, lane, request.movement):
             count_violation(traffic, routes, car, Violation.NO_ENTRY, rules)
     car.claim = Claim.THROUGH if through else Claim.TO_WAITING_POINT
+    traffic.sight.concerns[request.slot] |= Concern.HAS_CLAIM.value
     if through:
         right_of_way.mark_committed(network, traffic, car, lane, physics)
         if movement.turn != Turn.FORWARD:

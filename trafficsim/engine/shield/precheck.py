@@ -8,7 +8,7 @@ from trafficsim.engine.decisions.watchdog import count_stall, count_veto, misuse
 from trafficsim.engine.jit import codes
 from trafficsim.engine.jit.codes import FAR_M, NOTHING, Action, Body, Cause, Claim, Collision, Side, Source
 from trafficsim.engine.jit.kernel import Record, indices, kernel, phase
-from trafficsim.engine.jit.prefetch import STEP, prefetch, prefetch_ahead
+from trafficsim.engine.jit.prefetch import prefetch_ahead, prefetch_trip
 from trafficsim.engine.jit.random import Purpose, uniform
 from trafficsim.engine.jit.worklist import BLOCK, note_if
 from trafficsim.engine.junctions import right_of_way
@@ -52,35 +52,53 @@ def _precheck_block(
     physics: Physics,
     rules: Rules,
 ) -> None:
+    if rules.timed or rules.per_vehicle or rules.quote_mask:
+        count = _give_actions(traffic, routes, table, first, end, False, rules)
+    else:
+        count = _give_actions(traffic, routes, table, first, end, True, rules)
+    manoeuvring, last_actions, changers = traffic.worklists[0], traffic.worklists[1], 0
+    for index in indices(0, count):
+        prefetch_ahead(network, traffic, traffic.bodies, manoeuvring, np.int64(index), count)
+        slot, last_action = manoeuvring[index], last_actions[index]
+        car = traffic.bodies[slot]
+        if car.kind == Body.VEHICLE:  # unless a neighbour has just hit it
+            _check_action(network, traffic, routes, slot, physics, rules)
+            last_actions[np.uint64(changers)] = last_action
+            changers = note_if(car.action != last_action, slot, manoeuvring, changers)
+    for index in indices(0, changers):
+        prefetch_trip(routes, traffic.bodies[manoeuvring[index]])
+    for index in indices(0, changers):
+        count_change(traffic, routes, traffic.bodies[manoeuvring[index]], last_actions[index])
+
+
+@kernel
+def _give_actions(
+    traffic: Traffic, routes: Routes, table: DecisionTable, first: int, end: int, is_plain: bool, rules: Rules
+) -> int:
+    """Lists those that do more than follow their lanes, with their last actions, and returns how many.
+
+    `is_plain` is a constant, so a run whose answers all come straight from the table gets a loop of its own.
+    """
     tick, manoeuvring, last_actions, count = traffic.region[0].tick, traffic.worklists[0], traffic.worklists[1], 0
     for index in indices(first, end):
         slot = traffic.deciders[index]
-        car = traffic.bodies[slot]
-        number = traffic.plans.entry[slot]
-        entry = table.entries[number]
-        traffic.decisions[number] += not rules.timed
-        choice = traffic.orders[slot] if is_answered_per_vehicle(car, rules) | rules.timed else table.answers[number]
+        car, number = traffic.bodies[slot], traffic.plans.entry[slot]
+        entry, choice = table.entries[number], table.answers[number]
+        traffic.decisions[number] += is_plain or not rules.timed
+        if not is_plain and is_answered_per_vehicle(car, rules) | rules.timed:
+            choice = traffic.orders[slot]
         source = choice.source
         if entry.banned | (car.until_tick > tick):
             choice, source = table.fallbacks[number], Source.WATCHDOG.value
         action = choice.action if choice.action != NOTHING else _draw(choice, car, tick, rules)
         last_action = last_actions[np.uint64(count)] = car.action
         car.action, car.source, car.indicating = action, source, Side.NONE
-        if rules.quote_mask:
+        if not is_plain and rules.quote_mask:
             routes.trips[car.row].quote = choice.quote
         keeps_on = (action == Action.FORWARD) & (last_action == Action.FORWARD)
         just_follows = keeps_on & (entry.facts & (MASK.kind | MASK.needed_lane) == 0)
         count = note_if(not just_follows, slot, manoeuvring, count)
-    for index in range(count):
-        prefetch_ahead(network, traffic, traffic.bodies, manoeuvring, index, count)
-        later = min(index + 2 * STEP, count - 1)
-        if traffic.bodies[manoeuvring[later]].action != last_actions[later]:
-            prefetch(routes.trips, traffic.bodies[manoeuvring[later]].row)
-        car = traffic.bodies[manoeuvring[index]]
-        if car.kind == Body.VEHICLE:  # unless a neighbour has just hit it
-            _check_action(network, traffic, routes, manoeuvring[index], physics, rules)
-            if car.action != last_actions[index]:
-                count_change(traffic, routes, car, last_actions[index])
+    return count
 
 
 @kernel

@@ -57,25 +57,31 @@ def _start_from_queue(
 ) -> None:
     """Start a road's waiting trips in order. One with `ends` holds up only those that need the lane it waits for."""
     queue, all_lanes = routes.origins[road], every_lane(network.roads[road])
-    before, row, full = NOTHING, queue.first_waiting, 0
+    before, row, full, wanted, last_held = NOTHING, queue.first_waiting, 0, 0, queue.last_held
     while row != NOTHING and full != all_lanes:
         trip = routes.trips[row]
         if trip.ends == NOTHING:
             found_full = 0 if _try_start(network, traffic, routes, row, physics, rules) else all_lanes
         elif trip.depart_s > traffic.region[0].tick:
-            return
+            break
         elif trip.entry_lanes & all_lanes and not trip.entry_lanes & all_lanes & ~full:
             found_full = full
         else:
             found_full = _try_enter(network, traffic, routes, row, full, physics, rules)
+        if row == last_held:
+            last_held = NOTHING
         if found_full:
-            before, full = row, found_full
+            before, full, wanted = row, found_full, wanted | (trip.entry_lanes & all_lanes or all_lanes)
+            if last_held != NOTHING and not queue.held_lanes & ~full:  # so a long queue isn't walked in every tick
+                before, trip, wanted = last_held, routes.trips[last_held], wanted | queue.held_lanes
+                last_held = NOTHING
         elif before == NOTHING:
             queue.first_waiting = trip.next_waiting
         else:
             routes.trips[before].next_waiting = trip.next_waiting
             queue.last_waiting = before if queue.last_waiting == row else queue.last_waiting
         row = trip.next_waiting
+    queue.last_held, queue.held_lanes = before, wanted
 
 
 @phase
@@ -138,7 +144,7 @@ def _queue_due_trips(traffic: Traffic, routes: Routes, rules: Rules) -> None:
             totals = traffic.totals[trip.group]
             totals.requested += 1
             totals.rejected += trip.road == NOTHING and trip.walk == NOTHING
-        if trip.walk != NOTHING:
+        if trip.walk != NOTHING and region.first_junction <= trip.origin < region.end_junction:
             start_walk(traffic, routes, index, rules)
         enqueue_trip(traffic, routes, index)
 
@@ -150,7 +156,7 @@ def enqueue_trip(traffic: Traffic, routes: Routes, row: int) -> None:
     if region.first_road <= trip.road < region.end_road:
         queue = routes.origins[trip.road]
         if queue.first_waiting == NOTHING:
-            queue.first_waiting = row
+            queue.first_waiting, queue.last_held = row, NOTHING
             traffic.busy_origins[region.busy_origins] = trip.road
             region.busy_origins += 1
         else:

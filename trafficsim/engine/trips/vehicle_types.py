@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trafficsim.engine.jit.codes import FAR_M, RoadUser
-from trafficsim.engine.jit.kernel import Record, Records, indices, kernel
+from trafficsim.engine.jit.kernel import Record, Records, kernel
 from trafficsim.engine.jit.worklist import BLOCK
 from trafficsim.engine.network.permissions import VehicleClass
 from trafficsim.engine.state import VEHICLE_TYPE, Physics, Routes, Traffic
@@ -79,14 +79,17 @@ def physics_in(vehicle_type: Record) -> Physics:
 
 
 @kernel
-def gather_physics(traffic: Traffic, first: int, end: int) -> None:
-    """Copy a block of slots' dynamics into columns. A loop that looked each one's type up couldn't be vectorised."""
+def gather_physics(traffic: Traffic, place: np.uint64, own: Record) -> None:
+    """Copy a vehicle type's dynamics to a place in the block's columns. A loop that looked it up wouldn't vectorise."""
     columns = traffic.block_physics
-    for place in indices(0, end - first):
-        own = traffic.vehicle_types[traffic.bodies[np.uint64(first) + place].vehicle_type]
-        columns[_at(0, place)], columns[_at(1, place)] = own.min_gap_m, own.accel_mps2
-        columns[_at(2, place)], columns[_at(3, place)] = own.brake_mps2, own.per_brake
-        columns[_at(4, place)], columns[_at(5, place)] = own.reaction_s, own.dawdle
+    columns[_at(0, place)], columns[_at(1, place)] = own.min_gap_m, own.accel_mps2
+    columns[_at(4, place)], columns[_at(5, place)] = own.reaction_s, own.dawdle
+    gather_brakes(traffic, place, own)
+
+
+@kernel
+def gather_brakes(traffic: Traffic, place: np.uint64, own: Record) -> None:
+    traffic.block_physics[_at(2, place)], traffic.block_physics[_at(3, place)] = own.brake_mps2, own.per_brake
 
 
 @kernel

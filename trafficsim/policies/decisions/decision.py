@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from trafficsim.engine.commands import PlainCommand
 from trafficsim.engine.decisions.declaration import Facts
 from trafficsim.engine.engine import Engine
-from trafficsim.policies.decisions.point import DecisionPoint
+from trafficsim.policies.decisions.point import DecisionPoint, Logged
 from trafficsim.policies.decisions.policy import A, Models, Observation, Policy
 from trafficsim.policies.sandbox.function import Sandboxed
 from trafficsim.policies.user_code import UserFunction, load_function
@@ -58,6 +58,11 @@ class Decision(Hook, Generic[A]):
     def is_on(self) -> bool:
         """A kind that is off takes no part in the run."""
         return True
+
+    @property
+    def log(self) -> dict[Observation, Logged[A]]:
+        """All that came of each observation so far."""
+        return self.point.log
 
     @staticmethod
     def asks_a_model(scenario: Scenario) -> bool:

@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 
 from trafficsim.engine.commands import SetAnswers
+from trafficsim.engine.decisions.table import UNSEEN
 from trafficsim.engine.engine import Engine
 from trafficsim.engine.jit.codes import UNANSWERED
 from trafficsim.engine.perception.situation import FACTS
 from trafficsim.engine.state import CHOICE
 from trafficsim.errors import InputError, ReplayMismatch
 from trafficsim.policies.decisions.decision import Decision
-from trafficsim.policies.decisions.point import DecisionPoint
+from trafficsim.policies.decisions.point import DecisionPoint, Logged
 from trafficsim.policies.decisions.policy import Inquiry, Models, Observation, Policy
 from trafficsim.policies.drivers.ahead import AskAhead
 from trafficsim.policies.drivers.choices import NO_ANSWER, Choice, observations
+from trafficsim.policies.drivers.compiled_rule import answer_by_rule
 from trafficsim.policies.drivers.fleet import FleetDriver
 from trafficsim.policies.drivers.function import FunctionDriver
 from trafficsim.policies.drivers.llm import LlmDriver
@@ -93,6 +95,20 @@ class Manoeuvres(Decision[Choice]):
         self._urgencies = self._ahead.urgencies if self._ahead else {}
         # Under a timed clock, a model is asked only once some vehicle wants its answer.
         self._on_demand = [bool(each and each.client and engine.rules.timed) for each in point.policies]
+        is_all_rule = all(isinstance(each, FunctionDriver) and each.is_rule for each in point.policies)
+        if is_all_rule and self._fallback.is_rule and not (engine.rules.timed or engine.rules.per_vehicle):
+            engine.use_answerer(answer_by_rule)
+
+    @property
+    def log(self) -> dict[Observation, Logged[Choice]]:
+        """What the engine had answered without a stop is logged only now."""
+        log, table = self.point.log, self.engine.table
+        if table.answerer:
+            new = slice(UNSEEN + 1 + len(log), table.size[0])
+            ticks, answers = table.entries["met_tick"][new].tolist(), table.answers[["action", "source"]][new].tolist()
+            for observation, tick, answer in zip(observations(table.entries[new]), ticks, answers, strict=True):
+                log[observation] = Logged(choice := Choice(*answer), [(tick, choice)])
+        return log
 
     @property
     def unanswered(self) -> int:

@@ -11,6 +11,7 @@ from trafficsim.engine.jit.codes import ACTION_COUNT, ACTIONS, MANOEUVRES, Sourc
 from trafficsim.engine.perception.situation import Situation, unpack
 from trafficsim.errors import InputError, suggestion
 from trafficsim.policies.decisions.policy import Inquiry, Observation, Policy
+from trafficsim.policies.drivers.builtin import rule
 from trafficsim.policies.drivers.choices import Choice, drawn
 from trafficsim.policies.user_code import call
 
@@ -22,6 +23,7 @@ class FunctionDriver(Policy[Choice]):
     def __init__(self, name: str, drive: Drive, *, builtin: bool = False, reads_memory: bool = False) -> None:
         """Built-in functions are known to be pure, and it is known whether they read memory."""
         self.name, self._drive, self._builtin = name, drive, builtin
+        self.is_rule = builtin and drive is rule
         self.reads_memory = reads_memory or not builtin
         self.personas: Sequence[str] = ()  # by group. Built-in functions ignore them
         self._known: dict[Key, Choice] = {}

@@ -10,9 +10,8 @@ from trafficsim.engine.engine import Engine
 from trafficsim.engine.jit.codes import NavigatorKind, Source
 from trafficsim.engine.jit.kernel import Array, Records
 from trafficsim.engine.routing.facts import ROUTE_FACTS, describe
-from trafficsim.engine.routing.rerouter import REFRESH_S, ROUND_S
 from trafficsim.errors import ReplayMismatch
-from trafficsim.policies.decisions.decision import Decision, DelayQueue
+from trafficsim.policies.decisions.decision import NEVER, Decision, DelayQueue
 from trafficsim.policies.decisions.point import DecisionPoint
 from trafficsim.policies.decisions.policy import Models, Observation, Policy
 from trafficsim.policies.decisions.rating import NO_RATING, ModelRater, Rating
@@ -45,7 +44,7 @@ class RouteChoices(Decision[Rating]):
         self._navigator = assembly.navigator.navigator if assembly.navigator else NavigatorKind.STATIC
         self._function: RouteFunction | None = None
         self.tally, self.met = RouteTally(), set[Observation]()  # the kinds of route that were to be rated
-        self._by_model, self._next_tick = self.asks_a_model(self.scenario), 0
+        self._by_model, self._next_due_tick = self.asks_a_model(self.scenario), NEVER
         self.learned: LearnedNavigator | None = None
         if self.scenario.navigator.is_learned:
             from trafficsim.policies.routes.learned import navigator
@@ -90,33 +89,50 @@ class RouteChoices(Decision[Rating]):
             self.learned.start(engine)
 
     def next_tick(self) -> int:
-        """With no navigator, the engine does the rounds between refreshes by itself."""
+        """Where the quickest route is taken, the engine does the rounds between stops by itself."""
         rerouter = self.engine.rerouter
-        return rerouter.refreshed_tick + REFRESH_S if rerouter and rerouter.only_routes_map_trips else self._next_tick
+        assert rerouter
+        return NEVER if rerouter.chooses_by_itself else min(rerouter.next_tick, self._next_due_tick)
 
     def before_tick(self) -> None:
         engine, tick = self.engine, self.engine.tick
         has_news = engine.closures.changed_tick == tick
         assert engine.rerouter
         if (
-            tick < max(self._next_tick, engine.rerouter.routed_until)
+            tick < min(engine.rerouter.next_tick, self._next_due_tick)
             and not has_news
             and engine.trips_added_tick != tick
         ):
             return
         if self.scenario.notices:
             engine.rerouter.notices[:] = self.assembly.notices.on_roads(tick)
-        next_round = tick - tick % ROUND_S + ROUND_S
-        due = engine.rerouter.consultations(engine.traffic, engine.routes(), next_round, has_news)
-        for listed, found in due:
-            self.tally.count_occasions(listed)
-            if is_any := (has_choice := listed["count"] > 1).any():
-                self._pending.add(_PendingChoices(tick, listed[has_choice], found[has_choice]))
-            if self.learned and len(unaided := listed[~has_choice] if is_any else listed):
-                self.learned.settle(unaided, self.give)
+        self._next_due_tick = tick  # so that a step that is cut short comes back here
+        engine.do_round(has_news=has_news)
+        if not engine.rerouter.chooses_by_itself:
+            self._take_consultations()
         for due_tick, pending in self._pending.take_due():
             self._settle(pending, due_tick)
-        self._next_tick = min(next_round, self._pending.next_tick())
+        self._next_due_tick = self._pending.next_tick()
+
+    def after_tick(self) -> None:
+        if self._navigator == NavigatorKind.LIVE:
+            self._take_consultations()
+
+    def _take_consultations(self) -> None:
+        assert self.engine.rerouter
+        for listed, found in self.engine.rerouter.consultations(self.engine.trip_rows):
+            self.tally.count_occasions(listed)
+            if is_any := len(places := np.flatnonzero(has_choice := listed["count"] > 1)):
+                self._add_choices(listed.take(places), found.take(places, axis=0))
+            if self.learned and len(unaided := listed[~has_choice] if is_any else listed):
+                self.learned.settle(unaided, self.give)
+
+    def _add_choices(self, listed: Records, found: Records) -> None:
+        if self._navigator == NavigatorKind.LIVE:  # which has made them
+            sources = np.where(listed["is_taken"], Source.DRIVER.value, Source.LATE.value)
+            self.tally.count_choices(listed, found, listed["is_taken"].astype(np.int64), sources)
+        else:
+            self._pending.add(_PendingChoices(self.engine.tick, listed, found))
 
     def _picks_of_function(self, listed: Records, found: Records) -> tuple[Array, Array]:
         """With who chose. They go through the journal, so a replay has been handed them already."""

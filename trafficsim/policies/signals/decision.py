@@ -21,7 +21,7 @@ from trafficsim.policies.signals.facts import PHASE_FACTS
 from trafficsim.policies.signals.function import ROLE, PhaseFunction
 from trafficsim.policies.signals.layout import controlled_junctions, phase_rows, timings_s
 from trafficsim.policies.signals.network import SignalWeights
-from trafficsim.policies.signals.numbers import BUILTIN, builtin_ratings, deciding_junctions, phase_numbers
+from trafficsim.policies.signals.numbers import BUILTIN, builtin_ratings, deciding_junctions, live_phase_numbers
 from trafficsim.policies.signals.prompter import SignalPrompter
 from trafficsim.scenarios.assembly import Assembly
 from trafficsim.scenarios.groups import LLM
@@ -137,15 +137,15 @@ class SignalChoices(Decision[Rating]):
     def _decide(self, junctions: Array) -> None:
         engine, tick = self.engine, self.engine.tick
         if self.by_model:
-            self._pending.add(self.by_model.observe(self._numbers(junctions), junctions, tick))
+            self._pending.add(self.by_model.observe(live_phase_numbers(engine, junctions), junctions, tick))
         elif self.own:
-            ratings = self.own.rate(numbers := self._numbers(junctions), junctions, tick)
+            ratings = self.own.rate(numbers := live_phase_numbers(engine, junctions), junctions, tick)
             fallbacks = (
                 self._fall_back(ratings, numbers, junctions) if self.sandboxed or self.own is NO_CONTROLLER else 0
             )
             self.give(RatePhases.of(ratings, fallbacks))
         elif self._controller in BUILTIN:
-            ratings = builtin_ratings(self._controller, self._numbers(junctions), self.scenario.seed, tick)
+            ratings = builtin_ratings(self._controller, live_phase_numbers(engine, junctions), self.scenario.seed, tick)
             ChoosePhases(ratings).apply(engine)
 
     def _fall_back(self, ratings: Array, numbers: Records, junctions: Array) -> int:
@@ -155,10 +155,6 @@ class SignalChoices(Decision[Rating]):
         rows = rows[np.repeat(has_failed, counts)]
         ratings[rows] = numbers["pressure"][rows]
         return int(has_failed.sum())
-
-    def _numbers(self, junctions: Array) -> Records:
-        engine, traffic = self.engine, self.engine.traffic
-        return phase_numbers(engine.city, traffic.bodies, traffic.lanes, traffic.junctions, junctions, engine.tick)
 
 
 def signals_in(decisions: Mapping[str, Decision[Any]]) -> SignalChoices:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from trafficsim.engine.engine import Engine
 from trafficsim.engine.jit.codes import NOTHING, Body, Side
 from trafficsim.engine.jit.kernel import Array, Record, Records, entry_point, kernel, record
 from trafficsim.engine.jit.random import Purpose, uniform
@@ -31,9 +32,27 @@ _ROUNDING = 2.0**20  # so that pressures that are equal but for the order of add
 
 def phase_numbers(city: City, bodies: Records, lanes: Records, lights: Records, junctions: Array, tick: int) -> Records:
     """A row of `NUMBERS` for each of the city's phases. Only those of these junctions are filled in."""
-    numbers, queues = np.zeros(len(city.green_phases.greens), NUMBERS), np.full(len(lanes), NOTHING, np.int32)
+    numbers, queues = _nothing_counted(city)
     _count_phases(city.network, city.green_phases, bodies, lanes, lights, junctions, tick, queues, numbers)
     return numbers
+
+
+def live_phase_numbers(engine: Engine, junctions: Array) -> Records:
+    """The same as things stand, counted on all of the engine's threads."""
+    city, traffic, tick, threads = engine.city, engine.traffic, engine.tick, engine.threads
+    numbers, queues = _nothing_counted(city)
+    state = city.network, city.green_phases, traffic.bodies, traffic.lanes, traffic.junctions
+
+    def count(number: int) -> None:
+        share = junctions[len(junctions) * number // threads : len(junctions) * (number + 1) // threads]
+        _count_phases(*state, share, tick, queues, numbers)
+
+    engine.on_threads(count)
+    return numbers
+
+
+def _nothing_counted(city: City) -> tuple[Records, Array]:
+    return np.zeros(len(city.green_phases.greens), NUMBERS), np.full(len(city.network.lanes), NOTHING, np.int32)
 
 
 def columns_of(numbers: Records) -> dict[str, Array]:
@@ -152,9 +171,10 @@ def _count_ways(
 
 @kernel
 def _queue(bodies: Records, lanes: Records, lane: int, queues: Array) -> int:
-    """A lane's queue, which `queues` keeps once it is counted."""
+    """A lane's queue, which `queues` keeps once it is counted. Two threads may both count it."""
     if queues[lane] == NOTHING:
-        queues[lane] = 0
+        queue = 0
         for slot in range(lanes[lane].first, lanes[lane].end):
-            queues[lane] += is_queuing(bodies[slot])
+            queue += is_queuing(bodies[slot])
+        queues[lane] = queue
     return int(queues[lane])

@@ -8,7 +8,7 @@ import numpy as np
 from trafficsim._input.validation import Table
 from trafficsim._util.forking import forked
 from trafficsim.engine.jit.codes import NOTHING, RoutePlan, Status
-from trafficsim.engine.routing.rerouter import REFRESH_S
+from trafficsim.engine.routing.rounds import REFRESH_S
 from trafficsim.errors import InputError
 from trafficsim.policies.decisions.policy import Observation
 from trafficsim.policies.drivers.choices import Choice
