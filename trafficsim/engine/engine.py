@@ -425,7 +425,7 @@ class Engine:
 
     def _archive_history(self) -> None:
         if self.tick == self._archived_ticks + HISTORY_TICKS:
-            self._history.put(np.arange(self._archived_ticks, self.tick), self._recent_history())
+            self._history.put_from(self._archived_ticks, self._recent_history())
             self._archived_ticks = self.tick
 
     def _recent_history(self) -> Records:

@@ -144,10 +144,8 @@ REQUEST = record(
 
 # What others need to know of a lane. Positions are rear bumpers, in its own coordinates, or FAR_M.
 LANE_STATE = record(
-    first=np.uint32,  # its slots are first..end
+    first=np.uint32,  # its slots are first..end. If it has none, they may be any two that are equal
     end=np.uint32,
-    population=np.int32,  # counting those who come and go in this tick
-    has_blockage=np.bool_,
     tail_m=np.float64,  # the last body in it
     tail_mps=np.float64,
     overhang_m=np.float64,  # a vehicle that has reached its next lane, but whose rear hasn't forked off
@@ -156,6 +154,9 @@ LANE_STATE = record(
     incoming_mps=np.float64,
     promised_m=np.float64,  # the room that vehicles committed to it will take
 )
+
+# These are apart, so that the rest fits one cache line. `population` counts those who come and go in this tick.
+LANE_CONTENTS = record(population=np.int32, has_blockage=np.bool_)
 
 MOVEMENT_STATE = record(
     rear_m=np.float64,  # of the last vehicle that has claimed it, as of `claimed_tick`
@@ -263,6 +264,7 @@ ORIGIN = record(
     held_lanes=np.int32,
     busy_tick=np.int32,  # the last when a vehicle might join it
     stopped_tick=np.int32,  # the last when one stood at a stop from a map's file
+    call_tick=np.int32,  # the last when one had a call to make on it, or later
 )
 
 # A junction to pass. It is reached by this road if that is open, or with NOTHING, by any. A dwell is a call on that.
@@ -307,6 +309,7 @@ TRIP = record(
     runs=np.uint8,
     route=(np.uint8, STRETCH_RUNS),
     claimed_against=np.uint8,  # the yellow or red that it has committed on, or NONE
+    call_m=np.float32,  # where it is to call on this road; 0 if nowhere
     number=np.int32,
     reversing_until_tick=np.int32,  # see `smoothness`
     reversing_action=np.uint8,
@@ -349,7 +352,6 @@ TRIP = record(
     missed_turns=np.int32,
     fallback_ticks=np.int32,
     walk=np.int32,  # a pedestrian's slot, or NOTHING
-    call_m=np.float32,  # where it is to call on this road; 0 if nowhere
     dwell_s=np.int32,  # what is left of that call
     call=np.int32,  # its via
     ends=np.int32,  # into `Routes.ends`, or NOTHING
@@ -570,8 +572,11 @@ class Traffic(NamedTuple):
     plans: Plans
     orders: Records
     lanes: Records
+    lane_contents: Records
     movements: Records
     junctions: Records
+    used_lanes: Array  # 1 for each whose state isn't an empty lane's. A tick passes over the others
+    used_junctions: Array
     signal_controls: Records
     blockages: Records
     lane_uses: Records
@@ -607,4 +612,6 @@ class Traffic(NamedTuple):
     misses: Records
     requests: Records
     occupants: Records
+    listed_places: Array  # the used lanes, or junctions, of one block
+    lit_junctions: Array
     busy_origins: Array  # roads with trips waiting

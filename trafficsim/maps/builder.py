@@ -101,7 +101,7 @@ def _roads(folded: FoldedMap, plans: list[Road]) -> Records:
 def _lanes(raw: RawMap, plans: list[Road], roads: Records, lower_mps: list[float]) -> Records:
     """The lane records. No file tells where its lines are solid, so none is."""
     road = np.repeat(np.arange(len(roads)), roads["lane_count"])
-    index, lanes = np.arange(len(road)) - roads["first_lane"][road], np.zeros(len(road), LANE)
+    index, lanes = np.arange(len(road)) - roads["first_lane"][road], aligned_zeros(len(road), LANE)
     lanes["length_m"] = lanes["solid_from_m"] = rounded([max(plan.length_m, SHORTEST_ROAD_M) for plan in plans])[road]
     lanes["limit_mps"] = np.minimum([plan.limit_mps for plan in plans], lower_mps)[road]
     lanes["road"], lanes["junction"], lanes["fork_m"] = road, roads["end"][road], CLEARANCE_M

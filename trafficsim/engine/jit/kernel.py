@@ -21,7 +21,7 @@ Record: TypeAlias = Any  # one row of a structured array; kernels read its field
 Records: TypeAlias = Any  # a structured array
 Array: TypeAlias = NDArray[Any]
 
-LINE_BYTES = 64
+LINE_BYTES, PAGE_BYTES = 64, 4096
 _BY_POINTER: list[type] = []
 
 
@@ -30,10 +30,14 @@ def record(**fields: Any) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
-def aligned_zeros(count: int, dtype: np.dtype[Any]) -> Records:
-    """Zeros that start on a cache line, so that a row as long as a line lies in just one."""
-    room = np.zeros(count * dtype.itemsize + LINE_BYTES, np.uint8)
-    return room[-room.ctypes.data % LINE_BYTES :][: count * dtype.itemsize].view(dtype)
+def aligned_zeros(count: int, dtype: Any, line: int = 0) -> Records:
+    """Zeros that start on this cache line of a page, so that a row as long as a line lies in just one.
+
+    Arrays that a loop goes through together should start on different lines, or they compete for the cache's sets.
+    """
+    size = count * np.dtype(dtype).itemsize
+    room = np.zeros(size + PAGE_BYTES, np.uint8)
+    return room[(line * LINE_BYTES - room.ctypes.data) % PAGE_BYTES :][:size].view(dtype)
 
 
 def kernel(function: Function) -> Function:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from trafficsim.engine.jit.kernel import LINE_BYTES, Array, Record, Records, intrinsic, kernel
+from trafficsim.engine.jit.kernel import LINE_BYTES, Array, Record, Records, indices, intrinsic, kernel, phase
 from trafficsim.engine.network.graph import Network
 from trafficsim.engine.state import Routes, Traffic
 
-STEP = 4  # places in the list between one link of a chain of look-ups and the next
+STEP = 8  # places in the list between one link of a chain of look-ups and the next
 FITS_IN_CACHE = 5000  # lanes
 prefetch = intrinsic("prefetch")
 
@@ -14,7 +14,7 @@ prefetch = intrinsic("prefetch")
 @kernel
 def prefetch_ahead(network: Network, traffic: Traffic, bodies: Records, slots: Array, index: int, count: int) -> None:
     """Prefetch the bodies, lanes and movements that a loop over `slots[:count]` will need after `index`."""
-    if len(network.lanes) > FITS_IN_CACHE and index + 3 * STEP < count:
+    if is_large(network) and index + 3 * STEP < count:
         prefetch(bodies, slots[index + 3 * STEP])
         body = bodies[slots[index + 2 * STEP]]
         prefetch(network.lanes, body.lane)
@@ -29,6 +29,43 @@ def prefetch_ahead(network: Network, traffic: Traffic, bodies: Records, slots: A
             prefetch(network.lanes, network.movements[body.movement].to_lane)
 
 
+@phase
+def prefetch_movements(network: Network, traffic: Traffic, slots: Array, count: int) -> None:
+    """Prefetch the lanes and movements of a block's worklist, which is too short for `prefetch_ahead`."""
+    for index in indices(0, count):
+        body = traffic.bodies[slots[index]]
+        prefetch(network.lanes, body.lane)
+        prefetch(traffic.lanes, body.lane)
+        prefetch(network.movements, body.movement)
+
+
+@phase
+def prefetch_junctions(network: Network, traffic: Traffic, slots: Array, count: int) -> None:
+    """The same, and then their junctions and the lanes beyond."""
+    prefetch_movements(network, traffic, slots, count)
+    for index in indices(0, count):
+        body = traffic.bodies[slots[index]]
+        beyond = network.movements[np.uint32(max(body.movement, 0))].to_lane
+        prefetch(traffic.junctions, network.lanes[body.lane].junction)
+        prefetch(traffic.movements, body.movement)
+        prefetch(traffic.lanes, beyond)
+        prefetch(network.lanes, beyond)
+
+
+@phase
+def prefetch_queues_beyond(network: Network, traffic: Traffic, slots: Array, count: int) -> None:
+    for index in indices(0, count):
+        movement = network.movements[np.uint32(max(traffic.bodies[slots[index]].movement, 0))]
+        last = np.int64(traffic.lanes[movement.to_lane].end) - 1
+        prefetch(traffic.bodies, last)
+        prefetch(traffic.sight.speed_mps, last)
+
+
+@kernel
+def is_large(network: Network) -> bool:
+    return len(network.lanes) > FITS_IN_CACHE
+
+
 @kernel
 def prefetch_trip(routes: Routes, car: Record) -> None:
     """Prefetch the part of a vehicle's trip that the tick uses most, which lies in two cache lines."""
@@ -39,7 +76,7 @@ def prefetch_trip(routes: Routes, car: Record) -> None:
 @kernel
 def prefetch_block(network: Network, traffic: Traffic, first_slot: int, end_slot: int) -> None:
     """Prefetch a block of slots' bodies and lanes."""
-    if len(network.lanes) > FITS_IN_CACHE:
+    if is_large(network):
         for slot in range(first_slot, end_slot):
             prefetch(traffic.bodies, slot)
         for lane in range(traffic.bodies[first_slot].lane, traffic.bodies[end_slot - 1].lane + 1):

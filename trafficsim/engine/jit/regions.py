@@ -7,7 +7,7 @@ import numpy as np
 from trafficsim.engine import state
 from trafficsim.engine.jit.codes import NOTHING, Control
 from trafficsim.engine.jit.kernel import Array, Records, aligned_zeros
-from trafficsim.engine.jit.worklist import BLOCK, BLOCK_LANES, PHYSICS_COLUMNS
+from trafficsim.engine.jit.worklist import BLOCK, BLOCK_LANES, PHYSICS_COLUMNS, SPARE_SLOTS
 from trafficsim.engine.network.graph import Network
 from trafficsim.engine.state import Plans, Sight, Traffic
 from trafficsim.engine.trips.styles import ordinary_styles
@@ -28,6 +28,9 @@ def empty_traffic(network: Network, count: int, groups: int, vehicle_types: Reco
         "regions": regions,
         "barrier": np.zeros((count, LINE_WORDS), np.int64),
         "lanes": aligned_zeros(len(network.lanes), state.LANE_STATE),
+        "lane_contents": np.zeros(len(network.lanes), state.LANE_CONTENTS),
+        "used_lanes": np.ones(len(network.lanes) + SPARE_SLOTS, np.int32),
+        "used_junctions": np.ones(len(network.junctions) + SPARE_SLOTS, np.int32),
         "movements": np.zeros(len(network.movements), state.MOVEMENT_STATE),
         "junctions": _lights_at_start(network),
         "signal_controls": np.zeros(len(network.junctions), state.SIGNAL_CONTROL),
@@ -44,6 +47,7 @@ def empty_traffic(network: Network, count: int, groups: int, vehicle_types: Reco
     shared["junctions"]["is_four_way_stop"] = network.junctions["control"] == Control.FOUR_WAY_STOP
     shared["turns"]["trip"] = shared["entrants"]["tick"] = NOTHING
     shared["movements"]["claimed_tick"] = shared["movements"]["waiting_tick"] = NOTHING
+    lit = np.flatnonzero(network.junctions["phase_count"]).astype(np.uint32)
     return [
         Traffic(
             region=regions[number : number + 1],
@@ -54,11 +58,13 @@ def empty_traffic(network: Network, count: int, groups: int, vehicle_types: Reco
             last_joiners=np.zeros(len(network.lanes) // BLOCK_LANES + 1, np.int32),
             braking_mps=np.zeros(BLOCK),
             block_physics=np.zeros(PHYSICS_COLUMNS * BLOCK),
+            listed_places=np.zeros(BLOCK_LANES + SPARE_SLOTS, np.uint32),
+            lit_junctions=lit[(region["first_junction"] <= lit) & (lit < region["end_junction"])],
             busy_origins=np.zeros(len(network.roads), np.int32),
             **shared,
             **_own_slots(0),
         )
-        for number in range(count)
+        for number, region in enumerate(regions)
     ]
 
 
@@ -77,7 +83,7 @@ def with_slots(old: list[Traffic], slots: int) -> list[Traffic]:
 
 def sum_totals(rows: list[Records]) -> Records:
     """The sum of several regions' or groups' `TOTALS`. Of equally long standstills, the first to end counts."""
-    total = rows[0].copy()
+    total = rows[0].take(np.arange(len(rows[0])))  # `copy` goes field by field
     standstill = ["longest_standstill_s", "longest_standstill_lane", "longest_standstill_end_tick"]
     duration, lane, end = standstill
     for more in rows[1:]:
@@ -108,7 +114,7 @@ def _empty_log(count: int) -> state.Log:
 
 def _lights_at_start(network: Network) -> Records:
     """Each junction's state at the start, as if its plan had already been running."""
-    lights, plans = np.zeros(len(network.junctions), state.JUNCTION_STATE), network.junctions
+    lights, plans = aligned_zeros(len(network.junctions), state.JUNCTION_STATE), network.junctions
     lit = np.flatnonzero(plans["phase_count"])
     starts_s, firsts = np.cumsum([0, *network.phases["duration_s"]]), plans["first_phase"][lit]
     cycles_s = starts_s[firsts + plans["phase_count"][lit]] - starts_s[firsts]
@@ -147,13 +153,16 @@ def _divide(network: Network, count: int) -> Records:
 
 
 def _shared_slots(count: int, slots: int) -> dict[str, Any]:
+    lines = iter(range(0, 64, 4))
+
+    def column(dtype: Any) -> Records:
+        return aligned_zeros(slots, dtype, next(lines))
+
     return {
-        "bodies": aligned_zeros(slots, state.BODY),
-        "moved": aligned_zeros(slots, state.BODY),
-        "sight": Sight._make(
-            np.zeros(slots, dtype) for dtype in 5 * [np.float64] + [np.int32, np.int64, np.int32, np.int32]
-        ),
-        "plans": Plans._make(np.zeros(slots, dtype) for dtype in (np.int64, float, float, np.uint32, np.uint8)),
+        "bodies": column(state.BODY),
+        "sight": Sight._make(map(column, 5 * [np.float64] + [np.int32, np.int64, np.int32, np.int32])),
+        "moved": column(state.BODY),
+        "plans": Plans._make(map(column, (np.int64, float, float, np.uint32, np.uint8))),
         "orders": np.zeros(slots, state.CHOICE),
         "settled_styles": np.zeros(slots, state.SETTLED_STYLE),
         "joiners": np.zeros((count, slots), state.JOINER),

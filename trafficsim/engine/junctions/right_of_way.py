@@ -57,12 +57,19 @@ def enters_conflicts(car: Record, movement: Record) -> bool:
 
 
 @kernel
+def use_junction(traffic: Traffic, index: int) -> Record:
+    """A junction's state, to note something in that the next survey must clear."""
+    traffic.used_junctions[index] = 1
+    return traffic.junctions[index]
+
+
+@kernel
 def mark_claim(network: Network, traffic: Traffic, index: int, rear_m: float, speed_mps: float) -> None:
     movement, state, tick = network.movements[index], traffic.movements[index], traffic.region[0].tick
     is_last = (state.claimed_tick != tick) | (rear_m < state.rear_m)
     state.rear_m, state.rear_mps = rear_m if is_last else state.rear_m, speed_mps if is_last else state.rear_mps
     state.claimed_tick = tick
-    traffic.junctions[network.lanes[movement.from_lane].junction].claimed |= movement.bit
+    use_junction(traffic, network.lanes[movement.from_lane].junction).claimed |= movement.bit
 
 
 @kernel
@@ -71,7 +78,7 @@ def mark_committed(network: Network, traffic: Traffic, car: Record, lane: Record
     movement = network.movements[car.movement]
     front_m = car.position_m - lane.length_m
     mark_claim(network, traffic, car.movement, front_m - car.length_m, car.speed_mps)
-    beyond = traffic.lanes[movement.to_lane]
+    beyond, traffic.used_lanes[movement.to_lane] = traffic.lanes[movement.to_lane], 1
     beyond.promised_m += car.length_m + physics.min_gap_m
     if movement.length_m - front_m < beyond.incoming_m:
         beyond.incoming_m, beyond.incoming_mps = movement.length_m - front_m, car.speed_mps
@@ -80,7 +87,7 @@ def mark_committed(network: Network, traffic: Traffic, car: Record, lane: Record
 @kernel
 def mark_waiting(network: Network, traffic: Traffic, car: Record, lane: Record) -> None:
     traffic.movements[car.movement].waiting_tick = traffic.region[0].tick
-    traffic.junctions[lane.junction].claimed |= network.movements[car.movement].bit
+    use_junction(traffic, lane.junction).claimed |= network.movements[car.movement].bit
 
 
 @kernel
@@ -343,4 +350,4 @@ def note_long_waits(network: Network, traffic: Traffic, routes: Routes, physics:
             is_unlit = movement.signal_group == NOTHING
             if is_lawful and is_unlit and not is_exit_full(network, traffic, movement, car.length_m, physics):
                 traffic.movements[car.movement].waiting_tick = region.tick
-                traffic.junctions[lane.junction].clearing |= movement.bit
+                use_junction(traffic, lane.junction).clearing |= movement.bit

@@ -1,7 +1,7 @@
 """Traffic lights. Every control goes through its phases in order, and chooses only how long each green lasts."""
 
 from trafficsim.engine.jit.codes import FAR_M, NOTHING, Body, Claim, Control, Signal
-from trafficsim.engine.jit.kernel import Record, indices, kernel, phase
+from trafficsim.engine.jit.kernel import Record, kernel, phase
 from trafficsim.engine.junctions.signal_control import change_lights
 from trafficsim.engine.network.graph import Network
 from trafficsim.engine.state import Traffic
@@ -13,13 +13,12 @@ CALL_S = 8.0  # and only if a vehicle this near waits for another phase
 @phase
 def switch_signals(network: Network, traffic: Traffic) -> None:
     """Start each next phase that is due. This runs before `put_in_order`, so all regions see the same bodies."""
-    region = traffic.region[0]
-    tick = region.tick
-    for index in indices(region.first_junction, region.end_junction):
+    tick = traffic.region[0].tick
+    for index in traffic.lit_junctions:
         plan, lights = network.junctions[index], traffic.junctions[index]
         if plan.control == Control.DETECTORS and not traffic.signal_controls[index].is_off_plan:
             _extend_green(network, traffic, index)
-        if tick >= lights.phase_end_tick and plan.phase_count:
+        if tick >= lights.phase_end_tick:
             if traffic.signal_controls[index].is_off_plan:
                 change_lights(lights, traffic.signal_controls[index], tick)
                 continue

@@ -6,7 +6,15 @@ from trafficsim.engine.decisions.watchdog import count_violation
 from trafficsim.engine.jit import codes
 from trafficsim.engine.jit.codes import NOTHING, Action, Body, Claim, Side, Signal, Source, Violation
 from trafficsim.engine.jit.kernel import Record, call_address, indices, kernel, phase
-from trafficsim.engine.jit.prefetch import STEP, prefetch, prefetch_ahead, prefetch_trip
+from trafficsim.engine.jit.prefetch import (
+    STEP,
+    is_large,
+    prefetch,
+    prefetch_ahead,
+    prefetch_block,
+    prefetch_junctions,
+    prefetch_trip,
+)
 from trafficsim.engine.jit.random import Purpose, uniform
 from trafficsim.engine.jit.worklist import BLOCK, note_having, note_if
 from trafficsim.engine.junctions.right_of_way import is_diverted
@@ -72,8 +80,10 @@ def _move_block(
     """Move a block of slots. Those past their stop line join the first worklist, whose length is returned."""
     plans, crossing = traffic.plans, traffic.worklists[1]
     crossers = note_having(Concern.HAS_CLAIM.value, traffic.sight.concerns, first, end, crossing, 0)
+    prefetch_block(network, traffic, first, end)
+    if is_large(network):
+        prefetch_junctions(network, traffic, crossing, crossers)
     for index in range(crossers):
-        prefetch_ahead(network, traffic, traffic.bodies, crossing, index, crossers)
         _plan_crossing(network, traffic, crossing[index], rules)
     _plan_braking(traffic, first, end, physics, rules)
     moving_off, starters = traffic.worklists[1], 0

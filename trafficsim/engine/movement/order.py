@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from trafficsim.engine.jit.codes import FAR_M, NOTHING, Body, Side
+from trafficsim.engine.jit.codes import NOTHING, Body, Side
 from trafficsim.engine.jit.kernel import Record, indices, kernel, phase
 from trafficsim.engine.jit.prefetch import STEP, prefetch
 from trafficsim.engine.jit.thread_pool import wait_for_threads
-from trafficsim.engine.jit.worklist import BLOCK_LANES, has, note_if, note_lacking
+from trafficsim.engine.jit.worklist import BLOCK_LANES, has, note_having, note_if, note_lacking
 from trafficsim.engine.network.graph import Network
-from trafficsim.engine.perception.survey import begin_survey, survey_lanes
+from trafficsim.engine.perception.survey import begin_survey, clear_lane, survey_slots
 from trafficsim.engine.state import Concern, Traffic
 
 
@@ -39,7 +39,7 @@ def leave_road(traffic: Traffic, slot: int) -> None:
 
 @kernel
 def _leave_lane(traffic: Traffic, slot: int) -> None:
-    traffic.lanes[traffic.moved[slot].lane].population -= 1
+    traffic.lane_contents[traffic.moved[slot].lane].population -= 1
     traffic.region[0].population -= 1
     traffic.sight.concerns[slot] |= Concern.LEAVES_LANE.value
 
@@ -57,6 +57,7 @@ def put_in_order(network: Network, traffic: Traffic, first_slot: int) -> None:
     begin_survey(traffic)
     for first in range(region.first_lane, region.end_lane, BLOCK_LANES):
         end, place = min(first + BLOCK_LANES, region.end_lane), traffic.last_joiners[_block(region, first)]
+        first_of_block = region.end_slot
         _assign_slots(traffic, first, end)
         placed = _place_stayers(traffic, placed, stayers, end)
         while place != NOTHING:
@@ -65,7 +66,7 @@ def put_in_order(network: Network, traffic: Traffic, first_slot: int) -> None:
                 traffic, traffic.newcomers[place - joiners] if is_new else traffic.moved[traffic.worklists[1, place]]
             )
             place = np.int32(traffic.worklists[2, place])
-        survey_lanes(network, traffic, first, end)
+        survey_slots(network, traffic, first_of_block, region.end_slot)
 
 
 @kernel
@@ -80,7 +81,9 @@ def _list_joiners(traffic: Traffic, first_slot: int) -> int:
     for other in traffic.regions:
         first_slot += other.population * (other.number < region.number)
         for place in range(other.joiners):
-            prefetch(traffic.lanes, traffic.joiners[other.number, min(place + 2 * STEP, other.joiners - 1)].lane)
+            prefetch(
+                traffic.lane_contents, traffic.joiners[other.number, min(place + 2 * STEP, other.joiners - 1)].lane
+            )
             joiner = traffic.joiners[other.number, place]
             first_slot += joiner.lane < region.first_lane
             if region.first_lane <= joiner.lane < region.end_lane:
@@ -95,7 +98,8 @@ def _list_joiners(traffic: Traffic, first_slot: int) -> int:
 @kernel
 def _note_joiner(traffic: Traffic, lane: int, place: int) -> None:
     block = _block(traffic.region[0], lane)
-    traffic.lanes[lane].population += 1
+    traffic.lane_contents[lane].population += 1
+    traffic.used_lanes[lane] = 1
     traffic.worklists[2, place], traffic.last_joiners[block] = traffic.last_joiners[block], place
 
 
@@ -107,11 +111,12 @@ def _block(region: Record, lane: int) -> int:
 @kernel
 def _assign_slots(traffic: Traffic, first_lane: int, end_lane: int) -> None:
     end_slot = traffic.region[0].end_slot
-    for index in indices(first_lane, end_lane):
-        state = traffic.lanes[index]
-        state.first = state.end = end_slot
-        state.tail_m = FAR_M  # until the survey, the front of the last one put back
-        end_slot += state.population
+    for place in indices(0, note_having(1, traffic.used_lanes, first_lane, end_lane, traffic.listed_places, 0)):
+        index = traffic.listed_places[place]
+        population = traffic.lane_contents[index].population
+        traffic.lanes[index].first = traffic.lanes[index].end = end_slot
+        clear_lane(traffic, index)
+        traffic.used_lanes[index], end_slot = population > 0, end_slot + population
     traffic.region[0].end_slot = end_slot
 
 
@@ -123,11 +128,12 @@ def _place_stayers(traffic: Traffic, first: int, end: int, end_lane: int) -> int
         if body.lane >= end_lane:
             return np.int64(index)  # type: ignore[return-value]
         state = traffic.lanes[body.lane]
-        if body.position_m > state.tail_m:  # it has passed a vehicle that forked off
+        last = traffic.bodies[np.uint32(state.end - (state.end > 0))]
+        if (state.end > state.first) & (body.position_m > last.position_m):  # it has passed a vehicle that forked off
             _insert(traffic, body)
         else:
             traffic.bodies[state.end] = body
-            state.end, state.tail_m = state.end + 1, body.position_m
+            state.end += 1
     return end
 
 

@@ -8,6 +8,7 @@ from trafficsim.engine.jit.kernel import Record, kernel, phase
 from trafficsim.engine.jit.random import speed_factor
 from trafficsim.engine.jit.worklist import note_if
 from trafficsim.engine.junctions.crossings import END, PAVEMENT_M, START, from_centre_m, has_traffic, walk_signal
+from trafficsim.engine.junctions.right_of_way import use_junction
 from trafficsim.engine.junctions.signals import lets_go
 from trafficsim.engine.movement.halts import REMEMBERED, STANDING_S, end_wait, halts, stalled_s
 from trafficsim.engine.network.graph import Network
@@ -63,7 +64,7 @@ def perceive_on_foot(network: Network, traffic: Traffic, routes: Routes) -> None
                 pavements.halves[way.road_in, END].waited_tick = region.tick
                 pavements.halves[way.road_out, START].waited_tick = region.tick
             if way.signal_group != NOTHING:
-                traffic.junctions[way.junction].buttons |= 1 << way.signal_group
+                use_junction(traffic, way.junction).buttons |= 1 << way.signal_group
         traffic.plans.situation[slot], traffic.sight.memory[slot] = facts, walker.memory
         region.deciders = note_if(True, slot, traffic.deciders, region.deciders)
 

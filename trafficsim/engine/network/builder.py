@@ -127,7 +127,7 @@ def _lanes(
     index = np.arange(len(road)) - roads["first_lane"][road]
     setbacks_m = np.array([layout.setback_m for layout in layouts])
 
-    lanes = np.zeros(len(road), LANE)
+    lanes = aligned_zeros(len(road), LANE)
     lanes["length_m"] = rounded(np.abs(centres_m[end] - centres_m[start]) - setbacks_m[start] - setbacks_m[end])
     lanes["limit_mps"] = limits_mps[road]
     lanes["solid_from_m"] = lanes["length_m"] - SOLID_LINE_M

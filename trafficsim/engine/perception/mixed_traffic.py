@@ -12,6 +12,7 @@ from trafficsim.engine.perception.following import dawdle, keep_safe, look_at_le
 from trafficsim.engine.perception.passing import passing_side
 from trafficsim.engine.perception.situation import BIT, MASK
 from trafficsim.engine.routing.calls import end_call
+from trafficsim.engine.routing.planning import UNTIL_SEEN
 from trafficsim.engine.state import STANDING_SHIFT, Concern, Physics, Routes, Rules, Traffic
 from trafficsim.engine.trips.vehicle_types import gather_physics, gathered_physics, is_bus, physics_of
 
@@ -52,6 +53,8 @@ def _heed_stops_and_bus_lanes(
             traffic.vehicle_types[car.vehicle_type],
         )
         to_kerb = lane.lanes_left if rules.keeps_left else -lane.lanes_right
+        if trip.call_m or routes.origins[lane.road].call_tick == UNTIL_SEEN:
+            routes.origins[lane.road].call_tick = traffic.region[0].tick
         if trip.call_m and _is_at_call(traffic, routes, trip, slot, lane, physics_of(traffic, car)):
             traffic.plans.situation[slot] |= BIT.own_stop
             sight.concerns[slot] = Concern.FREE.value
@@ -70,14 +73,15 @@ def _heed_stops_and_bus_lanes(
 @kernel
 def _list_heeding(network: Network, traffic: Traffic, routes: Routes, first: int, end: int, rules: Rules) -> int:
     """List the vehicles with no claim whose road has a bus lane, a stop in use or a call. Returns how many."""
-    slots, count, calling_road = traffic.worklists[0], 0, NOTHING
+    slots, count, last_tick = traffic.worklists[0], 0, max(traffic.region[0].tick - 1, 0)
     for index in indices(0, note_having(Concern.FREE.value, traffic.sight.concerns, first, end, slots, 0)):
         car = traffic.bodies[slots[index]]
         lane = network.lanes[car.lane]
         kerb = network.lanes[np.uint32(car.lane + (lane.lanes_left if rules.keeps_left else -lane.lanes_right))]
-        calling_road = lane.road if routes.trips[np.uint32(car.row)].call_m else calling_road
-        has_stop = routes.origins[np.uint32(lane.road)].stopped_tick >= max(traffic.region[0].tick - 1, 0)
-        count = note_if(kerb.is_bus_lane | has_stop | (lane.road == calling_road), slots[index], slots, count)
+        road = routes.origins[np.uint32(lane.road)]
+        count = note_if(
+            kerb.is_bus_lane | (max(road.stopped_tick, road.call_tick) >= last_tick), slots[index], slots, count
+        )
     return count
 
 

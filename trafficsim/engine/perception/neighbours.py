@@ -105,8 +105,8 @@ def level_rival(network: Network, traffic: Traffic, gap: Gap, car: Record, side:
 @kernel
 def clear_run_m(traffic: Traffic, lane: int, car: Record) -> float:
     """How far it is to the next obstacle or wreck in a lane, counting one alongside."""
-    state = traffic.lanes[lane]
-    if state.has_blockage:
+    if traffic.lane_contents[lane].has_blockage:
+        state = traffic.lanes[lane]
         for slot in range(state.end - 1, state.first - 1, -1):
             body = traffic.bodies[slot]
             if body.kind != Body.VEHICLE and body.position_m > rear_m(car):

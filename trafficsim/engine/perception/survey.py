@@ -4,7 +4,7 @@ from trafficsim.engine.jit.codes import FAR_M, NOTHING, Body, Claim, Side
 from trafficsim.engine.jit.kernel import Record, indices, kernel, phase
 from trafficsim.engine.jit.prefetch import STEP, prefetch, prefetch_ahead
 from trafficsim.engine.jit.thread_pool import wait_for_threads
-from trafficsim.engine.jit.worklist import note_if
+from trafficsim.engine.jit.worklist import BLOCK_LANES, note_having, note_if
 from trafficsim.engine.junctions import right_of_way
 from trafficsim.engine.junctions.signals import lets_go, signal_for
 from trafficsim.engine.movement import collisions
@@ -45,21 +45,29 @@ def begin_survey(traffic: Traffic) -> None:
 def survey_all_lanes(network: Network, traffic: Traffic) -> None:
     region = traffic.region[0]
     begin_survey(traffic)
-    if region.first_lane < region.end_lane:
-        survey_lanes(network, traffic, region.first_lane, region.end_lane)
+    for index in indices(region.first_lane, region.end_lane):
+        if traffic.used_lanes[index]:
+            clear_lane(traffic, index)
+    survey_slots(network, traffic, region.first_slot, region.end_slot)
+
+
+@kernel
+def clear_lane(traffic: Traffic, index: int) -> None:
+    state = traffic.lanes[index]
+    state.tail_m = state.overhang_m = state.incoming_m = FAR_M
+    state.tail_mps = state.overhang_mps = state.incoming_mps = state.promised_m = 0.0
+    traffic.lane_contents[index].has_blockage = False
 
 
 @phase
-def survey_lanes(network: Network, traffic: Traffic, first_lane: int, end_lane: int) -> None:
-    """Fill the columns as if each body were a vehicle with no claim, led by the slot before it. List the others."""
-    for index in indices(first_lane, end_lane):
-        state = traffic.lanes[index]
-        state.tail_m = state.overhang_m = state.incoming_m = FAR_M
-        state.tail_mps = state.overhang_mps = state.incoming_mps = state.promised_m = 0.0
-        state.has_blockage = False
+def survey_slots(network: Network, traffic: Traffic, first: int, end: int) -> None:
+    """Fill the columns as if each body were a vehicle with no claim, led by the slot before it. List the others.
+
+    Their lanes must have been cleared.
+    """
     region, sight = traffic.region[0], traffic.sight
     leaving, crossers, leavers = traffic.leavers[region.number], region.crossers, region.leavers
-    for slot in indices(traffic.lanes[first_lane].first, traffic.lanes[end_lane - 1].end):
+    for slot in indices(first, end):
         body = traffic.bodies[slot]
         lane, state = network.lanes[body.lane], traffic.lanes[body.lane]
         position_m, speed_mps, leader_m = body.position_m, body.speed_mps, state.tail_m
@@ -106,18 +114,17 @@ def _survey_irregular(network: Network, traffic: Traffic, slot: int, physics: Ph
 
 @kernel
 def _mark_blockage(traffic: Traffic, slot: int) -> None:
-    state, concerns = traffic.lanes[traffic.bodies[slot].lane], traffic.sight.concerns
-    state.has_blockage, concerns[slot] = True, 0
-    for behind in range(slot + 1, state.end):
+    lane, concerns = traffic.bodies[slot].lane, traffic.sight.concerns
+    traffic.lane_contents[lane].has_blockage, concerns[slot] = True, 0
+    for behind in range(slot + 1, traffic.lanes[lane].end):
         concerns[behind] |= (concerns[behind] & Concern.FREE.value != 0) * Concern.MAY_NEED_LANE.value
 
 
 @kernel
 def _survey_junctions(network: Network, traffic: Traffic, physics: Physics) -> None:
     region = traffic.region[0]
-    for index in indices(region.first_junction, region.end_junction):
-        junction = traffic.junctions[index]
-        junction.claimed, junction.clearing, junction.buttons, junction.last_occupant = 0, 0, 0, NOTHING
+    for first in range(region.first_junction, region.end_junction, BLOCK_LANES):
+        _clear_junctions(traffic, first, min(first + BLOCK_LANES, region.end_junction))
     occupants = 0
     for index in range(region.crossers):
         prefetch_ahead(network, traffic, traffic.bodies, traffic.crossers, index, region.crossers)
@@ -154,10 +161,33 @@ def _survey_junctions(network: Network, traffic: Traffic, physics: Physics) -> N
 
 
 @kernel
+def _clear_junctions(traffic: Traffic, first: int, end: int) -> None:
+    for place in indices(0, note_having(1, traffic.used_junctions, first, end, traffic.listed_places, 0)):
+        junction = traffic.junctions[traffic.listed_places[place]]
+        junction.claimed, junction.clearing, junction.buttons, junction.last_occupant = 0, 0, 0, NOTHING
+        traffic.used_junctions[traffic.listed_places[place]] = 0
+
+
+@kernel
+def _first_slot_from(traffic: Traffic, lane: int) -> int:
+    """The first slot in this lane or a later one."""
+    low, high = traffic.regions[0].first_slot, traffic.regions[-1].end_slot
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if traffic.bodies[middle].lane < lane else (low, middle)
+    return int(low)
+
+
+@kernel
 def _list_leavers(network: Network, traffic: Traffic, occupants: int) -> int:
     """Add to the occupants the vehicles that have just left this region's junctions. Returns the new count."""
     region = traffic.region[0]
-    first_slot, end_slot = traffic.lanes[region.first_outlet].first, traffic.lanes[region.last_outlet].end
+    first_slot, end_slot = region.first_slot, region.end_slot
+    if len(traffic.regions) > 1:
+        first_slot, end_slot = (
+            _first_slot_from(traffic, region.first_outlet),
+            _first_slot_from(traffic, region.last_outlet + 1),
+        )
     for other in traffic.regions:
         for index in range(other.leavers):
             slot = traffic.leavers[other.number, index]
@@ -180,7 +210,7 @@ def _mark_overhang(network: Network, traffic: Traffic, body: Record, past_line_m
     lane, state = network.lanes[from_lane], traffic.lanes[from_lane]
     position_m = lane.length_m + past_line_m
     if past_line_m < lane.fork_m and position_m < state.overhang_m:
-        state.overhang_m, state.overhang_mps = position_m, body.speed_mps
+        state.overhang_m, state.overhang_mps, traffic.used_lanes[from_lane] = position_m, body.speed_mps, 1
         if position_m < state.tail_m:
             state.tail_m, state.tail_mps = position_m, body.speed_mps
         for slot in range(state.first, state.end):
@@ -190,7 +220,7 @@ def _mark_overhang(network: Network, traffic: Traffic, body: Record, past_line_m
 
 @kernel
 def _list_occupant(network: Network, traffic: Traffic, count: int, slot: int, movement: int, front_m: float) -> int:
-    junction = traffic.junctions[network.lanes[network.movements[movement].from_lane].junction]
+    junction = right_of_way.use_junction(traffic, network.lanes[network.movements[movement].from_lane].junction)
     occupant = traffic.occupants[count]
     occupant.slot, occupant.movement, occupant.front_m = slot, movement, front_m
     occupant.previous, junction.last_occupant = junction.last_occupant, count

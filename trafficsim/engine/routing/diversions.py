@@ -41,7 +41,7 @@ def follow_new_route(network: Network, traffic: Traffic, routes: Routes, slot: i
     car = traffic.bodies[slot]
     if car.claim == Claim.NONE:
         enter_road(network, routes, car)
-        is_blocked = traffic.lanes[car.lane].has_blockage
+        is_blocked = traffic.lane_contents[car.lane].has_blockage
         traffic.sight.concerns[slot] = car.concerns | is_blocked * Concern.MAY_NEED_LANE.value
         traffic.plans.hold_m[slot] += car.arriving * FAR_M
 

@@ -1,6 +1,7 @@
 """The facts about a candidate route. They are in bands, and beside the other candidates, so that questions repeat."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def describe(candidates: Records, counts: Array) -> Array:
     is_there, bit = np.arange(candidates.shape[1]) < counts[:, None], ROUTE_FACTS.bit
 
     def least(name: str) -> Array:
-        return np.asarray(np.where(is_there, candidates[name], np.inf).min(axis=1, keepdims=True))
+        return np.asarray(reduce(np.minimum, np.where(is_there, candidates[name], np.inf).T))[:, None]  # `min` is slow
 
     packed = (
         bit.plan * candidates["plan"].astype(np.int64)

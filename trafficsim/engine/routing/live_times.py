@@ -137,7 +137,8 @@ def _price_roads(roads: Records, traffic: Traffic, router: Router, usual_s: floa
         measured_s, is_blocked = LONGEST_S, True
         for lane in range(roads[road].first_lane, roads[road].first_lane + roads[road].lane_count):
             times[lane].delay_s = _delay_s(times[lane], states[lane], bodies, usual_s)
-            measured_s, is_blocked = min(measured_s, times[lane].delay_s), is_blocked and states[lane].has_blockage
+            measured_s = min(measured_s, times[lane].delay_s)
+            is_blocked &= traffic.lane_contents[lane].has_blockage
         costs.measured_s[road], costs.is_blocked[road] = measured_s, is_blocked
         costs.delays_s[road] = max(measured_s, is_blocked * BLOCKED_S)
         free_s = costs.free_road_s[road]

@@ -23,6 +23,7 @@ from trafficsim.engine.trips.vehicle_types import class_of
 # Each driver counts a left turn, and a right one, as up to this much longer than it is. Without that, of two
 # almost equal routes everyone would take the same, and a grid's right lanes would jam.
 MOST_DISLIKE_S = 8.0
+UNTIL_SEEN = 2**31 - 1  # in place of `ORIGIN.call_tick`
 NEAR_MS = 600_000  # the way to a goal that is any farther is found greedily
 
 
@@ -185,6 +186,8 @@ def enter_road(network: Network, routes: Routes, car: Record) -> None:
     is_running_out = network.map_rules.foresight_m and trip.runs == STRETCH_RUNS and trip.run >= STRETCH_RUNS // 2
     if not car.arriving and (is_running_out or not has_route(trip)):
         _plan_again(network, routes, car, trip)
+    if trip.call_m:
+        routes.origins[lane.road].call_tick = UNTIL_SEEN
     car.movement = NOTHING if car.arriving else route_movement(lane, trip)
     note_lane_wish(network, routes, car)
 

@@ -102,7 +102,7 @@ def _take_gap(traffic: Traffic, request: Record) -> None:
         traffic.sight.concerns[gap.follower] |= Concern.CUT_IN.value
     state = traffic.lanes[request.lane]
     if rear_m(car) < state.tail_m:
-        state.tail_m, state.tail_mps = rear_m(car), car.speed_mps
+        state.tail_m, state.tail_mps, traffic.used_lanes[request.lane] = rear_m(car), car.speed_mps, 1
 
 
 @kernel

@@ -1,5 +1,7 @@
 """Groups of trips. Each has its own driver, its own entries in the table, and its own totals."""
 
+import numpy as np
+
 from trafficsim.engine.jit.kernel import Record, kernel
 from trafficsim.engine.perception.situation import MEMORY_BITS
 from trafficsim.engine.state import Rules, Traffic
@@ -12,7 +14,7 @@ def group_of(car: Record) -> int:
 
 @kernel
 def totals_for(traffic: Traffic, car: Record) -> Record:
-    return traffic.totals[group_of(car)]
+    return traffic.totals[np.uint32(group_of(car))]
 
 
 @kernel

@@ -44,13 +44,14 @@ def _gather_facts(
     queue, delay_s, movement, is_blocked = FAR_M, FAR_M, NOTHING, True
     for index in range(its_road.first_lane, its_road.first_lane + its_road.lane_count):
         state, taken = traffic.lanes[index], network.lanes[index].first_movement + way
-        is_blocked &= state.has_blockage
+        has_blockage = traffic.lane_contents[index].has_blockage
+        is_blocked &= has_blockage
         if arrives or network.movements[taken].lawful_side == Side.NONE:
             queue, movement = min(queue, float(state.end - state.first)), taken
             delay_s = min(delay_s, lane_times[index].delay_s)
             facts[STEP.exit_lanes] += 1
             facts[STEP.flow] = max(facts[STEP.flow], lane_times[index].passes)
-            facts[STEP.has_blockage] = max(facts[STEP.has_blockage], state.has_blockage)
+            facts[STEP.has_blockage] = max(facts[STEP.has_blockage], has_blockage)
     own.line_s = own.free_s = first.length_m / first.limit_mps
     own.delay_s, own.cycle_s, own.turn = max(delay_s, is_blocked * BLOCKED_S), 0, Turn.NONE
     own.per_lane, own.per_road_lane = 1 / facts[STEP.exit_lanes], 1 / its_road.lane_count
