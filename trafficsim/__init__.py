@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from trafficsim.policies.drivers.fleet import Fleet, per_vehicle
     from trafficsim.runtime.api import Simulation, replay, run, run_async
     from trafficsim.runtime.runner import Result
+    from trafficsim.runtime.sweeps import sweep
 
 __all__ = [
     "Action",
@@ -28,6 +29,7 @@ __all__ = [
     "replay",
     "run",
     "run_async",
+    "sweep",
 ]
 
 # Imported on first use, so that `--help` doesn't wait for numba.
@@ -43,6 +45,7 @@ _HOMES = {
     "replay": "runtime.api",
     "run": "runtime.api",
     "run_async": "runtime.api",
+    "sweep": "runtime.sweeps",
 }
 
 

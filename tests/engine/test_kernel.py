@@ -6,12 +6,15 @@ from typing import NamedTuple
 import numba
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import trafficsim
 from trafficsim.engine.engine import FIRST_TABLE_SIZE
 from trafficsim.engine.jit import cache
 from trafficsim.engine.jit.kernel import Array, Records, by_pointer, entry_point, kernel, phase, record, specialised
 from trafficsim.engine.jit.reporting import COMPILING, reporting_compiles
+from trafficsim.engine.jit.worklist import SPARE_SLOTS, note_having, note_lacking
 from trafficsim.policies.drivers.builtin import rule
 
 
@@ -120,3 +123,38 @@ def test_the_table_grows_without_changing_a_run():
     many = trafficsim.run(driver=drive, settings={"driver.memory": 3}, save=False).summary
     assert many["situations"] > FIRST_TABLE_SIZE
     assert many["state_hash"] == trafficsim.run(driver="rule", save=False).summary["state_hash"]
+
+
+@entry_point
+def list_both(concerns, mask, first, end, having, lacking):
+    return note_having(mask, concerns, first, end, having, 0), note_lacking(mask, concerns, first, end, lacking, 0)
+
+
+@given(st.lists(st.integers(0, 7), max_size=40), st.integers(1, 7), st.integers(0, 40))
+def test_slots_are_listed_by_their_concerns_eight_at_a_time(flags, mask, first):
+    concerns = np.array(flags + [mask, 0] * (SPARE_SLOTS // 2), np.int32)
+    having, lacking = np.zeros((2, len(concerns)), np.uint32)
+    counts = list_both(concerns, mask, first, len(flags), having, lacking)
+    assert having[: counts[0]].tolist() == [slot for slot in range(first, len(flags)) if flags[slot] & mask]
+    assert lacking[: counts[1]].tolist() == [slot for slot in range(first, len(flags)) if not flags[slot] & mask]
+
+
+def test_a_copied_record_and_its_fields_are_known_to_overlap(uncached):
+    @entry_point
+    def copy_between(rows, one, other):
+        rows[other].total = 1.0
+        before = rows[one].total
+        rows[one] = rows[2]
+        return before, rows[other].total
+
+    rows = np.array([(0, 0.0), (0, 0.0), (0, 5.0)], record(flag=np.uint8, total=np.float64))
+    assert copy_between(rows, 0, 0) == (1, 5)
+
+
+def test_tests_run_with_bounds_checks_on_each_axis(uncached):
+    read = entry_point(lambda grid, row, column: grid[row, column])
+    grid = np.arange(6).reshape(2, 3)
+    assert [read(grid, *place) for place in [(1, 0), (-1, -1)]] == [3, 5]
+    for place in [(0, 3), (2, 0)]:
+        with pytest.raises(IndexError):
+            read(grid, *place)

@@ -56,6 +56,7 @@ def test_any_number_of_threads_gives_the_same_run_on_any_network(seed, drive, sh
         {"llm.temperature": 0.4, "safety.shield": False},
         {"clock.delay_ticks": 2},
         {"driver.cache": False, "duration_s": 4},
+        {"pedestrians.trips_per_s": 6, "llm.temperature": 0.4, "safety.shield": False},
     ],
 )
 def test_two_threads_write_the_same_run_folder_as_one(more):
@@ -71,6 +72,38 @@ def test_two_threads_write_the_same_run_folder_as_one(more):
     (summary, files), (other_summary, other_files) = run(1), run(2)
     compared = FILES.index("journal.jsonl") + ("clock.delay_ticks" not in more)  # answers land when they arrive
     assert (summary, files[:compared]) == (other_summary, other_files[:compared])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("scenario", "options"),
+    [
+        ("mixed-traffic", {}),
+        ("mixed-traffic", {"driver": "random", "settings": {"safety.shield": False, "pedestrians.trips_per_s": 4}}),
+        ("mixed-traffic", {"signals": "pressure", "navigator": "live"}),
+        ("incident", {"navigator": "live"}),
+        ("incident", {"navigator": "random"}),
+        ("incident", {"navigator": "learned"}),
+    ],
+)
+def test_pedestrians_navigators_and_controllers_give_the_same_folder_on_three_threads(scenario, options):
+    runs = [make_run(scenario, **{"driver": "rule"} | options, duration_s=400, threads=count) for count in (1, 3)]
+    one, three = (everything(Runner(run, None).run()) for run in runs)
+    assert [run.engine.threads for run in runs] == [1, 3]
+    assert one == three
+
+
+@pytest.mark.parametrize("navigator", ["live", "random"])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_round_that_fills_its_list_goes_on_where_it_stopped(monkeypatch, navigator, threads):
+    def run(threads):
+        return everything(
+            trafficsim.run("incident", driver="rule", navigator=navigator, duration_s=400, threads=threads)
+        )
+
+    roomy = run(1)
+    monkeypatch.setattr("trafficsim.engine.routing.rerouter.AT_ONCE", 3)
+    assert run(threads) == roomy and roomy[0]["navigation"]["detours"]
 
 
 def test_ctrl_c_waits_for_every_thread_and_a_failure_releases_the_others():

@@ -61,7 +61,7 @@ def test_agents_that_follow_pressure_end_as_the_controller_does():
     assert env.observation_space("x1y1").shape == (2,)
     for step in range(40):
         for agent, pressures in observations.items():
-            may_switch = env._city._agents["may_switch"][env.agents.index(agent)]
+            may_switch = env._city.agents["may_switch"][env.agents.index(agent)]
             if may_switch and pressures.max() > pressures[phases[agent]]:
                 phases[agent] = int(pressures.argmax())
         observations, *_, truncated, _ = env.step(phases)

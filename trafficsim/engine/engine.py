@@ -14,6 +14,7 @@ from trafficsim._util.iterators import Repeatable
 from trafficsim.engine import state
 from trafficsim.engine.decisions.outlook import OUTLOOK_BITS
 from trafficsim.engine.decisions.table import UNSEEN, add_entries, grown, new_table
+from trafficsim.engine.jit.batched_calls import Call
 from trafficsim.engine.jit.codes import NOTHING, Barring, Body, Status, TickStage, Urgency, Via
 from trafficsim.engine.jit.kernel import Array, Records, address_of, specialised
 from trafficsim.engine.jit.regions import HISTORY_TICKS, empty_traffic, region_count, sum_totals, with_slots
@@ -32,7 +33,7 @@ from trafficsim.engine.routing.planning import plan_trips
 from trafficsim.engine.routing.rerouter import NavigatorSettings, Rerouter
 from trafficsim.engine.routing.router import build_routers
 from trafficsim.engine.state import Routes, Rules
-from trafficsim.engine.tick import advance
+from trafficsim.engine.tick import Advancing, advance, advance_city
 from trafficsim.engine.trips.pool import PLACE, ROWS_AT_ONCE, RowStore, TripPool, Trips
 from trafficsim.engine.trips.vehicle_types import worst_case
 from trafficsim.errors import TrafficsimError
@@ -209,9 +210,7 @@ class Engine:
         """
         plans = self.traffic.plans
         slots = np.concatenate([traffic.deciders[: traffic.region["deciders"][0]] for traffic in self._regions])
-        if self.threads > 1 and len(self.pavements.walks):  # the pedestrians come first, as on one thread
-            is_walker = slots < len(self.pavements.walks)
-            slots = slots[np.argsort(np.where(is_walker, self.traffic.bodies["trip"][slots], np.inf), kind="stable")]
+        slots = slots[self._as_on_one_thread(slots)]
         if self.rules.groups > 1 and group is not None:
             slots = slots[self.table.entries["memory"][plans.entry[slots]] >> MEMORY_BITS == group]
         return slots[plans.urgency[slots] >= least] if self.rules.timed else slots
@@ -223,11 +222,11 @@ class Engine:
 
     def begin_tick(self) -> int:
         """Between ticks, before any command: plan this tick's trips. Returns the tick when it must next be called."""
-        if self.tick >= min(self._planned_until_tick, self._archived_ticks + HISTORY_TICKS):
+        if self.tick >= self._next_planning_tick():
             with ctrl_c_held():
                 self._plan_ahead()
                 self._archive_history()
-        return min(self._planned_until_tick, self._archived_ticks + HISTORY_TICKS)
+        return self._next_planning_tick()
 
     def advance(self, until_tick: int) -> bool:
         """Returns True once it is there, or False in the middle of a tick that needs answers."""
@@ -251,6 +250,19 @@ class Engine:
             else:
                 self._run(stop_tick)
         return True
+
+    def advancing_call(self) -> Call:
+        """`advance` as a batched call, for one thread. It is good until `next_stop_tick`, or any command or stop."""
+        network, traffic, routes, table, physics, rules = arguments = self._arguments(0)
+        worst = np.array([(*physics, 0, 0, 0, False)], state.VEHICLE_TYPE)
+        city = Advancing(address_of(advance, *arguments, 0), network, traffic, routes, table, worst, rules)
+        if self.rerouter and self.rerouter.chooses_by_itself:
+            return self.rerouter.advancing_call(city, arguments)
+        return advance_city, city
+
+    def next_stop_tick(self) -> int:
+        """When `begin_tick` or `advance` next has something to do in Python."""
+        return min(self._next_planning_tick(), self._next_upkeep_tick())
 
     def do_round(self, *, has_news: bool) -> None:
         """Between ticks, has the rerouter list those who consult. With news, vehicles on the road may too."""
@@ -398,6 +410,9 @@ class Engine:
         is_map = self.city.map_details is not None
         return Routes(*shared, self._routers[region], self.rules.seed, self.closures.is_used, is_map)
 
+    def _next_planning_tick(self) -> int:
+        return min(self._planned_until_tick, self._archived_ticks + HISTORY_TICKS)
+
     def _next_upkeep_tick(self) -> int:
         tick = min(self.closures.diverted_until_tick, self.limits.next_tick, self.warm_up.next_tick)
         return min(tick, self.recorder.next_tick) if self.recorder else tick
@@ -436,9 +451,19 @@ class Engine:
         self._regions = [traffic._replace(**arrays) for traffic in self._regions]
 
     def _add_missing_entries(self) -> None:
-        for traffic in self._regions:
-            self._enter(traffic.misses[: traffic.region["misses"][0]], traffic.plans.entry)
-            traffic.region["misses"], traffic.region["is_asking"] = 0, True
+        misses, *more = (traffic.misses[: traffic.region["misses"][0]] for traffic in self._regions)
+        if more:
+            misses = np.concatenate([misses, *more], dtype=state.MISS)
+            misses = misses[self._as_on_one_thread(misses["slot"])]
+        self._enter(misses, self.traffic.plans.entry)
+        self.traffic.regions["misses"], self.traffic.regions["is_asking"] = 0, True
+
+    def _as_on_one_thread(self, slots: Array) -> Array | slice:
+        """The order for the regions' lists of slots, end to end. One region lists its pedestrians first, by trip."""
+        if self.threads == 1 or not len(self.pavements.walks):
+            return slice(None)
+        is_walker = slots < len(self.pavements.walks)
+        return np.argsort(np.where(is_walker, self.traffic.bodies["trip"][slots], np.inf), kind="stable")
 
     def _enter(self, misses: Records, slot_entries: Array) -> None:
         while len(misses):

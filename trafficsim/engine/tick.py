@@ -1,11 +1,13 @@
 """The tick, as a list of phases. Each region's thread runs them all, and waits where it needs another's work."""
 
+from typing import NamedTuple
+
 from trafficsim.engine.decisions.outlook import ask_ahead, use_early_answers
 from trafficsim.engine.decisions.table import look_up
 from trafficsim.engine.decisions.timing import apply_answers, note_urgency
 from trafficsim.engine.decisions.watchdog import ban_situations
 from trafficsim.engine.jit.codes import FAR_M, Body, TickStage
-from trafficsim.engine.jit.kernel import entry_point, kernel, phase
+from trafficsim.engine.jit.kernel import Array, Records, by_pointer, call_address, entry_point, kernel, phase
 from trafficsim.engine.jit.thread_pool import wait_for_threads
 from trafficsim.engine.junctions.signals import switch_signals
 from trafficsim.engine.movement.motion import move
@@ -19,7 +21,7 @@ from trafficsim.engine.shield.arbitration import arbitrate
 from trafficsim.engine.shield.precheck import precheck
 from trafficsim.engine.state import PASSAGES_HELD, DecisionTable, Physics, Routes, Rules, Traffic
 from trafficsim.engine.trips.departures import admit, start_trip, starting_speed
-from trafficsim.engine.trips.vehicle_types import physics_of
+from trafficsim.engine.trips.vehicle_types import physics_in, physics_of
 
 
 @entry_point
@@ -78,6 +80,27 @@ def advance(
             traffic.history[(region.tick - 1) % len(traffic.history), group] = traffic.totals[group]
         if traffic.log.address and is_log_full(traffic):
             return
+
+
+@by_pointer
+class Advancing(NamedTuple):
+    """`advance`'s address and arguments, for a batched call."""
+
+    address: int
+    network: Network
+    traffic: Traffic
+    routes: Routes
+    table: DecisionTable
+    physics: Records  # as one vehicle type
+    rules: Rules
+
+
+@entry_point
+def advance_city(city: Advancing, ticks: Array, place: int) -> None:
+    """Advance to the tick at this place, and leave there the tick that it has reached."""
+    physics = physics_in(city.physics[0])
+    call_address(city.address, (city.network, city.traffic, city.routes, city.table, physics, city.rules, ticks[place]))
+    ticks[place] = city.traffic.region[0].tick
 
 
 @kernel

@@ -11,9 +11,9 @@ from gymnasium.vector.utils import batch_space
 from trafficsim.engine.jit.codes import ACTION_COUNT
 from trafficsim.engine.jit.kernel import Array
 from trafficsim.errors import InputError
-from trafficsim.rl._episodes import ScenarioName, Settings, next_seed
 from trafficsim.rl._learner_city import LearnerCity, Transition, action_codes
 from trafficsim.rl._rewards import RewardFunction
+from trafficsim.runtime.episodes import ScenarioName, Settings, next_seed
 
 Infos = dict[str, Any]
 

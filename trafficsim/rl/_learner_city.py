@@ -13,8 +13,8 @@ from trafficsim.errors import InputError
 from trafficsim.policies.drivers.features import Features
 from trafficsim.policies.drivers.orders import EACH_ACTION
 from trafficsim.results.ending import Ending, deadlines_s
-from trafficsim.rl._episodes import Episodes, ScenarioName, Settings
 from trafficsim.rl._rewards import Events, Reward, RewardFunction
+from trafficsim.runtime.episodes import Episodes, ScenarioName, Settings
 from trafficsim.scenarios.assembly import EngineOptions
 from trafficsim.scenarios.groups import own_groups
 from trafficsim.scenarios.loading import load_scenario

@@ -12,11 +12,11 @@ from trafficsim.engine.engine import Engine
 from trafficsim.engine.jit.codes import ACTION_COUNT
 from trafficsim.engine.jit.kernel import Array
 from trafficsim.errors import InputError
-from trafficsim.rl._episodes import ScenarioName, Settings, next_seed
 from trafficsim.rl._learner_city import LearnerCity, action_codes
 from trafficsim.rl._readings import lane_state
 from trafficsim.rl._rendering import RENDERING, Renderer
 from trafficsim.rl._rewards import RewardFunction
+from trafficsim.runtime.episodes import ScenarioName, Settings, next_seed
 
 Infos = dict[str, dict[str, Any]]
 

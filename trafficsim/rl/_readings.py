@@ -1,14 +1,26 @@
 """Reads lanes and lights for the environments. It is compiled, since it is most of what a step does but driving."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from trafficsim.engine.engine import Engine
 from trafficsim.engine.jit.codes import NOTHING, Body, Signal
-from trafficsim.engine.jit.kernel import Array, Records, entry_point, kernel, record, unchecked_entry_point
-from trafficsim.engine.junctions.signal_control import has_had_least_green
+from trafficsim.engine.jit.kernel import (
+    Array,
+    Records,
+    by_pointer,
+    entry_point,
+    kernel,
+    phase,
+    record,
+    unchecked_entry_point,
+)
+from trafficsim.engine.junctions.signal_control import has_had_least_green, switch_if_allowed
 from trafficsim.engine.junctions.signals import signal_for
 from trafficsim.engine.movement.halts import waiting_s
 from trafficsim.engine.network.graph import Network
+from trafficsim.engine.network.green_phases import GreenPhases
 from trafficsim.engine.perception.detectors import is_queuing
 
 AGENT = record(
@@ -27,11 +39,30 @@ APPROACH = record(
 )
 
 
-def read_signals(engine: Engine, agents: Records, approaches: Records, features: Array) -> None:
-    """Fills in the agents, their lanes, and their default observations, which lie end to end in `features`."""
-    traffic = engine.traffic
-    lanes = engine.city.network.lanes, traffic.lanes, traffic.bodies, engine.trip_rows, engine.physics.min_gap_m
-    _read_agents(*lanes, traffic.junctions, traffic.signal_controls, engine.tick, approaches, agents, features)
+@by_pointer
+class SignalArrays(NamedTuple):
+    """What setting and reading one city's lights needs. The default observations lie end to end in `features`."""
+
+    phases: GreenPhases
+    lanes: Records
+    states: Records
+    bodies: Records
+    trips: Records
+    gap_m: float
+    lights: Records
+    controls: Records
+    junctions: Array
+    wanted: Array
+    approaches: Records
+    agents: Records
+    features: Array
+
+
+def signal_arrays(engine: Engine, *own: Array) -> SignalArrays:
+    """`own` are the last five."""
+    city, traffic = engine.city, engine.traffic
+    lanes = city.network.lanes, traffic.lanes, traffic.bodies, engine.trip_rows, engine.physics.min_gap_m
+    return SignalArrays(city.green_phases, *lanes, traffic.junctions, traffic.signal_controls, *own)
 
 
 def lane_lights(engine: Engine) -> Array:
@@ -88,23 +119,29 @@ def _measure_lanes(
         each.density, each.queue_density = min(taken_m / length_m, 1.0), min(queue_m / length_m, 1.0)
 
 
+@entry_point
+def switch_city(city: SignalArrays, ticks: Array, place: int) -> None:
+    """`SwitchPhases`, as a batched call."""
+    switch_if_allowed(city.phases, city.lights, city.controls, city.junctions, city.wanted, ticks[place])
+
+
+@entry_point
+def read_city(city: SignalArrays, ticks: Array, place: int) -> None:
+    _read_agents(city, ticks[place])
+
+
 @unchecked_entry_point
-def _read_agents(
-    lanes: Records,
-    states: Records,
-    bodies: Records,
-    trips: Records,
-    gap_m: float,
-    lights: Records,
-    controls: Records,
-    tick: int,
-    approaches: Records,
-    agents: Records,
-    features: Array,
-) -> None:
-    _measure_lanes(lanes, states, bodies, trips, gap_m, approaches)
+def read_signals(city: SignalArrays, tick: int) -> None:
+    _read_agents(city, tick)
+
+
+@phase
+def _read_agents(city: SignalArrays, tick: int) -> None:
+    """Fills in the agents, their lanes, and their default observations."""
+    lights, controls, approaches, features = city.lights, city.controls, city.approaches, city.features
+    _measure_lanes(city.lanes, city.states, city.bodies, city.trips, city.gap_m, approaches)
     first_lane = first = 0
-    for agent in agents:
+    for agent in city.agents:
         control, total_s, agent.queue = controls[agent.junction], 0.0, 0
         agent.phase, agent.may_switch = control.wanted, has_had_least_green(lights[agent.junction], control, tick)
         features[first + agent.phase], features[first + agent.phase_count] = 1, agent.may_switch

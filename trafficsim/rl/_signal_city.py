@@ -1,6 +1,7 @@
-"""A city whose lights are set from outside, a few seconds at a time. Both signal environments are views of this."""
+"""A city whose lights are set from outside, a few seconds at a time. The signal environments are views of this."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -10,15 +11,15 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from trafficsim.engine.commands import ControlSignals, SwitchPhases
-from trafficsim.engine.jit.kernel import Array
+from trafficsim.engine.jit.kernel import Array, Records
 from trafficsim.engine.junctions.signal_control import SetBy
 from trafficsim.errors import InputError
 from trafficsim.policies.signals.layout import controlled_junctions, describe_phases, phase_links, phase_rows
 from trafficsim.policies.signals.numbers import columns_of, phase_numbers
 from trafficsim.results.ending import Ending
 from trafficsim.results.metrics import scores
-from trafficsim.rl._episodes import Episodes, ScenarioName, Settings
-from trafficsim.rl._readings import AGENT, APPROACH, read_signals
+from trafficsim.rl._readings import AGENT, APPROACH, read_signals, signal_arrays
+from trafficsim.runtime.episodes import Episodes, ScenarioName, Settings
 from trafficsim.runtime.simulation.arguments import whole_number
 from trafficsim.scenarios.city.loading import city_of
 from trafficsim.scenarios.loading import load_scenario
@@ -64,24 +65,30 @@ class SignalCity:
         reward: SignalReward | None,
     ) -> None:
         """`timing` has `step_s`, `yellow_s` and `min_green_s`."""
-        self._step_s, self._yellow_s, self._min_green_s = (_seconds(name, value) for name, value in timing.items())
+        self.step_s, self._yellow_s, self._min_green_s = (_seconds(name, value) for name, value in timing.items())
         self._episodes, self._observation, self._reward = Episodes.of(scenario, settings), observation, reward
         self.city = city = self._episodes.assembly.city
         self.junctions = controlled_junctions(self._episodes.scenario, city, junctions or (), "junctions")
         self.names = [city.junction_names[junction] for junction in self.junctions.tolist()]
         self.phase_counts = phase_rows(city, self.junctions)[1].tolist()
         lanes = [sorted({link.lane for its in phase_links(city, each) for link in its}) for each in self.junctions]
-        self._agents, self._approaches = np.zeros(len(lanes), AGENT), np.zeros(sum(map(len, lanes)), APPROACH)
-        self._agents["junction"], self._agents["phase_count"] = self.junctions, self.phase_counts
-        self._agents["lane_count"], self._approaches["lane"] = [*map(len, lanes)], np.concatenate(lanes)
-        self._lanes = _slices(self._agents["lane_count"])
-        self._features = _slices(self._agents["phase_count"] + 1 + 2 * self._agents["lane_count"])
+        self.agents, self.approaches = np.zeros(len(lanes), AGENT), np.zeros(sum(map(len, lanes)), APPROACH)
+        self.agents["junction"], self.agents["phase_count"] = self.junctions, self.phase_counts
+        self.agents["lane_count"], self.approaches["lane"] = [*map(len, lanes)], np.concatenate(lanes)
+        self._lanes = _slices(self.agents["lane_count"])
+        self._features = _slices(self.agents["phase_count"] + 1 + 2 * self.agents["lane_count"])
         self._shapes: list[tuple[int, ...]] = [(each.stop - each.start,) for each in self._features]
         self.feature_count, self.is_over = self._features[-1].stop, True
         if observation:
             self._shapes = []
             self._shapes = [each.shape for each in self.restart(0)]
             self.is_over = True
+
+    def another(self, agents: Records) -> "SignalCity":
+        """A city like this one, for episodes of its own. It keeps its agents in these rows."""
+        city = copy(self)
+        city.agents, city.approaches = agents, self.approaches.copy()
+        return city
 
     def observation_space(self, agent: int) -> spaces.Box:
         most = float(np.finfo(np.float32).max) if self._observation else 1.0
@@ -92,26 +99,26 @@ class SignalCity:
 
     def restart(self, seed: int) -> list[Array]:
         """Returns the first observations. Every agent starts by going to its phase 0."""
-        self._loop, self._scenario = self._episodes.start(seed)
-        self.engine = self._loop.engine
-        self._ending, self.is_over = Ending(self.engine, self._scenario), False
+        self.loop, self._scenario = self._episodes.start(seed)
+        self.engine = self.loop.engine
+        self.ending, self.is_over = Ending(self.engine, self._scenario), False
         ControlSignals(self.junctions, self._yellow_s, self._min_green_s, SetBy.SCRIPT).apply(self.engine)
         SwitchPhases(self.junctions, np.zeros(len(self.names), np.int64)).apply(self.engine)
-        self._agents["waiting_s"] = 0
-        return self._read(with_rewards=False)[0]
+        self.agents["waiting_s"] = 0
+        return self.read(with_rewards=False)[0]
 
     def step(self, actions: Sequence[Any]) -> tuple[list[Array], list[float]]:
         if self.is_over:
             raise InputError("No episode is under way. Call reset first.")
         SwitchPhases(self.junctions, self._checked(actions)).apply(self.engine)
-        tick, until_tick = self.engine.tick, self.engine.tick + self._step_s
-        while tick < min(until_tick, end_tick := self._ending.next_stop_s()):
-            self._loop.run_until(tick := min(until_tick, end_tick))
+        tick, until_tick = self.engine.tick, self.engine.tick + self.step_s
+        while tick < min(until_tick, end_tick := self.ending.next_stop_s()):
+            self.loop.run_until(tick := min(until_tick, end_tick))
         self.is_over = tick >= end_tick
-        return self._read(with_rewards=True)
+        return self.read(with_rewards=True)
 
     def infos(self) -> dict[str, dict[str, Any]]:
-        columns = self._agents["queue"].tolist(), self._agents["waiting_s"].tolist()
+        columns = self.agents["queue"].tolist(), self.agents["waiting_s"].tolist()
         return {name: {"queue": queue, "waiting_s": s} for name, queue, s in zip(self.names, *columns, strict=True)}
 
     def summary(self) -> dict[str, Any]:
@@ -132,12 +139,13 @@ class SignalCity:
                 raise InputError(f"The action of {name} is {action!r}, but should be a phase from 0 to {count - 1}.")
         return np.array(wanted, np.int64)
 
-    def _read(self, *, with_rewards: bool) -> tuple[list[Array], list[float]]:
+    def read(self, *, with_rewards: bool) -> tuple[list[Array], list[float]]:
         self.features = features = np.zeros(self.feature_count, np.float32)
-        read_signals(self.engine, self._agents, self._approaches, features)
+        own = self.junctions, self.junctions, self.approaches, self.agents, features  # no phases are wanted of it
+        read_signals(signal_arrays(self.engine, *own), self.engine.tick)
         states = self._states() if self._observation or self._reward else []
         observations = [features[each] for each in self._features]
-        rewards: list[float] = (self._agents["waiting_fall_s"] / REWARD_SCALE_S).tolist()
+        rewards: list[float] = (self.agents["waiting_fall_s"] / REWARD_SCALE_S).tolist()
         if self._observation:
             observations = [*map(self._own_observation, range(len(states)), states)]
         return observations, [*map(self._own_reward, states)] if self._reward and with_rewards else rewards
@@ -145,8 +153,8 @@ class SignalCity:
     def _states(self) -> list[SignalState]:
         traffic, tick, firsts = self.engine.traffic, self.engine.tick, self.city.green_phases.firsts
         numbers = phase_numbers(self.city, traffic.bodies, traffic.lanes, traffic.junctions, self.junctions, tick)
-        approaches, columns = self._approaches.copy(), columns_of(numbers)
-        rows = self._agents[["junction", "phase", "may_switch", "waiting_fall_s"]].tolist()
+        approaches, columns = self.approaches.copy(), columns_of(numbers)
+        rows = self.agents[["junction", "phase", "may_switch", "waiting_fall_s"]].tolist()
         return [
             SignalState(
                 junction=name,

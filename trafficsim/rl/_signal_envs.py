@@ -10,9 +10,9 @@ from pettingzoo import ParallelEnv
 
 from trafficsim.engine.jit.kernel import Array
 from trafficsim.errors import InputError
-from trafficsim.rl._episodes import ScenarioName, Settings, next_seed
 from trafficsim.rl._rendering import RENDERING, Renderer
 from trafficsim.rl._signal_city import SignalCity, SignalObservation, SignalReward, largest_junction
+from trafficsim.runtime.episodes import ScenarioName, Settings, next_seed
 
 Infos = dict[str, dict[str, Any]]
 

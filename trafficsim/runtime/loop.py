@@ -86,6 +86,18 @@ class Loop:
             hook.mid_tick()
         return is_there
 
+    def next_stop_tick(self) -> int:
+        """Until then, the engine may be advanced without this loop. Then call `take_stop`."""
+        event_tick = self._next_event[0] if self._next_event else NEVER
+        hook_ticks = (hook.next_tick() for hook in self.hooks)
+        return min(self.engine.next_stop_tick(), event_tick, *hook_ticks) if self.engine.tick else 0
+
+    def take_stop(self) -> None:
+        """Runs one tick, or the rest of one, after the engine was advanced without this loop."""
+        for hook in self.hooks if self.engine.is_between_ticks else ():
+            hook.after_tick()
+        self.run_until(self.engine.tick + 1)
+
     def _begin_tick(self) -> int:
         """Plan this tick's trips, and give its events. Returns the tick when that must next be done."""
         next_tick = self.engine.begin_tick()

@@ -12,11 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from trafficsim._util.cores import default_threads
+from trafficsim._util.cores import default_threads, thread_count
 from trafficsim._util.progress import Progress, silent
 from trafficsim.engine.engine import Engine
 from trafficsim.engine.jit.codes import Barring, Status
-from trafficsim.errors import InputError
 from trafficsim.policies.decisions.decision import Hook
 from trafficsim.policies.decisions.policy import Models, Observation
 from trafficsim.policies.drivers.prompter import Prompter
@@ -67,8 +66,7 @@ class Run:
         So does `assembly`, with which the run can't be saved.
         `check_cancelled` is called now and then, from any thread, and may raise `CancelledError`.
         """
-        if threads is not None and not (isinstance(threads, int | np.integer) and threads >= 1):
-            raise InputError(f"threads is {threads!r}, but should be a whole number, 1 or more.")
+        threads = thread_count(threads)
         self.name, self.scenario, self.timing = name, scenario, Timing()
         self._store = (store or user_store()) if scenario.driver.cache else None
         self.cancelled = threading.Event()  # another thread's way to interrupt

@@ -25,7 +25,7 @@ from trafficsim.policies.signals.network import SCALES, SignalWeights
 from trafficsim.results.ending import Ending
 from trafficsim.results.metrics import scores
 from trafficsim.results.record import package_versions
-from trafficsim.rl._episodes import Episodes, next_seed
+from trafficsim.runtime.episodes import Episodes, next_seed
 from trafficsim.scenarios.assembly import compile_engine
 from trafficsim.training.curve import CURVE_NAME, write_curve
 from trafficsim.training.hyperparameters import SignalSearch

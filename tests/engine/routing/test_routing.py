@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from tests.engine.test_invariants import random_street
 from tests.streets import LIMIT_MPS, Street, city_of, crossroads
+from trafficsim.engine.jit.kernel import entry_point
+from trafficsim.engine.routing.live_times import _median
 from trafficsim.policies.drivers.builtin import rule
 
 BLOCK = {"a": (0, 0), "b": (200, 0), "c": (200, 200), "d": (0, 200), "e": (400, 0), "f": (400, 200)}
@@ -94,3 +96,13 @@ def test_an_empty_road_takes_its_free_flow_time():
     street = Street(crossroads(), trips=[(0, "S", "N")]).run(60)
     assert street.trips["free_flow_s"][0] == pytest.approx((400 - 2 * 7.2) / LIMIT_MPS)
     assert street.trips["trip_s"][0] == pytest.approx(street.trips["free_flow_s"][0], abs=1.5)
+
+
+@entry_point
+def median_of(values):
+    return _median(values, len(values))
+
+
+@given(st.lists(st.sampled_from([0.0, 1.0, 2.5]) | st.floats(0, 1e4), min_size=1, max_size=30))
+def test_the_usual_delay_is_the_median(delays_s):
+    assert median_of(np.array(delays_s)) == np.median(delays_s)

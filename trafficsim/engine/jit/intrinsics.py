@@ -11,6 +11,7 @@ from numba.extending import intrinsic
 
 _BYTE, _WORDS = ir.IntType(8), ir.VectorType(ir.IntType(32), 8)
 yield_cpu = types.ExternalFunction("SwitchToThread" if os.name == "nt" else "sched_yield", types.int32())
+sleep = types.ExternalFunction("Sleep" if os.name == "nt" else "usleep", types.void(types.uint32))  # in ms, or in µs
 
 
 def type_of(name: str) -> Any:
@@ -35,6 +36,19 @@ def call_address(context: Any, address: Any, arguments: Any) -> Any:
             convention.return_status_propagate(builder, status)
 
     return types.void(types.int64, arguments), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def copy_words(context: Any, pointer: Any, words: Any) -> Any:
+    """Copy a `by_pointer` tuple into an array, whose address can then stand in for it. Returns whether it fitted."""
+
+    def generate(target: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
+        room, count = cgutils.create_struct_proxy(words)(target, builder, values[1]), cgutils.intp_t(pointer.words)
+        with builder.if_then(fits := builder.icmp_signed(">=", room.nitems, count)):
+            cgutils.raw_memcpy(builder, room.data, values[0], count, 8)
+        return fits
+
+    return types.boolean(pointer, words), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]

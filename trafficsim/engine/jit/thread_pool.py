@@ -6,11 +6,15 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from trafficsim.engine.jit.kernel import Array, intrinsic, phase
 from trafficsim.engine.state import Traffic
 
 SPINS = 3000  # before giving way to other threads; a sleep would take longer than most waits
-_yield_cpu, _store_release, _load_acquire = map(intrinsic, ("yield_cpu", "store_release", "load_acquire"))
+YIELDS = 500  # and then it sleeps, since the thread that it waits for has probably lost its core
+_yield_cpu, _sleep = intrinsic("yield_cpu"), intrinsic("sleep")
+_store_release, _load_acquire = intrinsic("store_release"), intrinsic("load_acquire")
 
 
 class ThreadPool:
@@ -67,7 +71,9 @@ def wait_for_threads(traffic: Traffic) -> None:
             spins = 0
             while _load_acquire(barrier[other]) < own[0]:
                 spins += 1
-                if spins > SPINS:
+                if spins > SPINS + YIELDS:
+                    _sleep(np.uint32(1))  # as briefly as the system can
+                elif spins > SPINS:
                     _yield_cpu()
 
 

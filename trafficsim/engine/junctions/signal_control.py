@@ -64,7 +64,14 @@ def want_phases(
 def switch_phases(
     phases: GreenPhases, lights: Records, controls: Records, junctions: Array, wanted: Array, tick: int
 ) -> None:
-    """The same, except that a junction that may not switch yet ignores its wanted phase."""
+    switch_if_allowed(phases, lights, controls, junctions, wanted, tick)
+
+
+@kernel
+def switch_if_allowed(
+    phases: GreenPhases, lights: Records, controls: Records, junctions: Array, wanted: Array, tick: int
+) -> None:
+    """As `want_phases`, except that a junction that may not switch yet ignores its wanted phase."""
     for place in range(len(junctions)):
         junction = junctions[place]
         if has_had_least_green(lights[junction], controls[junction], tick):

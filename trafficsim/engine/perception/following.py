@@ -12,7 +12,7 @@ from trafficsim.engine.state import Concern, Physics, Plans, Rules, Sight
 
 @kernel
 def follow(sight: Sight, plans: Plans, first: int, end: int, tick: int, physics: Physics, rules: Rules) -> None:
-    """Plan the speeds of slots of one vehicle type. The CPU overlaps the turns of short loops, but not of a long one."""
+    """Plan the speeds of slots of one vehicle type. Three short loops run faster than one long one."""
     for slot in indices(first, end):
         keep_safe(sight, plans, slot, physics)
     for slot in indices(first, end):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from trafficsim.engine.jit.batched_calls import Call
 from trafficsim.engine.jit.codes import NOTHING, NavigatorKind
 from trafficsim.engine.jit.kernel import Array, Records, address_of, specialised
 from trafficsim.engine.network.graph import Network
@@ -13,9 +14,16 @@ from trafficsim.engine.routing.candidates import CANDIDATE, CandidateSearch
 from trafficsim.engine.routing.facts import describe
 from trafficsim.engine.routing.live_times import LiveTimes
 from trafficsim.engine.routing.rerouting import CONSULTATION, take_routes
-from trafficsim.engine.routing.rounds import ROUND, Rounds, advance_with_rounds, do_round
+from trafficsim.engine.routing.rounds import (
+    ROUND,
+    AdvancingWithRounds,
+    Rounds,
+    advance_city_with_rounds,
+    advance_with_rounds,
+    do_round,
+)
 from trafficsim.engine.state import TRIP, Routes, Traffic
-from trafficsim.engine.tick import advance
+from trafficsim.engine.tick import Advancing, advance
 
 AT_ONCE = 4096  # consultations. A journal has a function's picks in batches of this many
 SUMO_SAVING_S = 0.01  # a map's trip with no route takes the fastest, however narrowly
@@ -64,6 +72,12 @@ class Rerouter:
     def advance(self, number: int, arguments: tuple[Any, ...], until_tick: int, rounds_end_tick: int) -> None:
         """As `tick.advance` for one region, with the rounds that are due before a tick. Call `finish_round` next."""
         self._advance(self._addresses, *arguments, self._rounds_of(number, arguments[2]), until_tick, rounds_end_tick)
+
+    def advancing_call(self, city: Advancing, arguments: tuple[Any, ...]) -> Call:
+        """`advance`, as a batched call."""
+        rounds = self._rounds_of(0, city.routes)
+        address = address_of(advance_with_rounds, self._addresses, *arguments, rounds, 0, 0)
+        return advance_city_with_rounds, AdvancingWithRounds(address, self._addresses[1], city, rounds)
 
     def begin_round(self, *, has_news: bool) -> None:
         """Call `do_round` for each region next, and then `finish_round`."""

@@ -1,11 +1,21 @@
-"""The navigator's rounds. Between ticks, each region's thread lists its vehicles that consult, with their candidates."""
+"""The navigator's rounds. Between ticks, each thread lists its region's vehicles that consult, with candidates."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from trafficsim.engine.jit.codes import NOTHING, Body, Claim, NavigatorKind, Occasion, Source, Status, TickStage
-from trafficsim.engine.jit.kernel import Record, Records, by_pointer, call_address, entry_point, kernel, phase, record
+from trafficsim.engine.jit.kernel import (
+    Array,
+    Record,
+    Records,
+    by_pointer,
+    call_address,
+    entry_point,
+    kernel,
+    phase,
+    record,
+)
 from trafficsim.engine.jit.prefetch import STEP, prefetch
 from trafficsim.engine.jit.thread_pool import wait_for_threads
 from trafficsim.engine.network.graph import Network
@@ -13,7 +23,8 @@ from trafficsim.engine.routing.candidates import CandidateSearch, find_candidate
 from trafficsim.engine.routing.live_times import LiveCosts, refresh
 from trafficsim.engine.routing.rerouting import TOO_LATE_M, is_navigated, occasion_of, start_consultation, take_route
 from trafficsim.engine.state import DecisionTable, Physics, Routes, Rules, Traffic
-from trafficsim.engine.tick import is_log_full
+from trafficsim.engine.tick import Advancing, is_log_full
+from trafficsim.engine.trips.vehicle_types import physics_in
 
 ROUND_S, REFRESH_S = 5, 20
 
@@ -73,6 +84,38 @@ def advance_with_rounds(
             call_address(addresses[1], (traffic, rounds))
         if traffic.log.address and is_log_full(traffic):
             return
+
+
+@by_pointer
+class AdvancingWithRounds(NamedTuple):
+    """For a batched call. The city's address is that of `advance`."""
+
+    address: int
+    round_address: int
+    city: Advancing
+    rounds: Rounds
+
+
+@entry_point
+def advance_city_with_rounds(own: AdvancingWithRounds, ticks: Array, place: int) -> None:
+    city, addresses, until_tick = own.city, (own.city.address, own.round_address), ticks[place]
+    physics, traffic = physics_in(city.physics[0]), city.traffic
+    call_address(
+        own.address,
+        (
+            addresses,
+            city.network,
+            traffic,
+            city.routes,
+            city.table,
+            physics,
+            city.rules,
+            own.rounds,
+            until_tick,
+            until_tick,
+        ),
+    )
+    ticks[place] = traffic.region[0].tick
 
 
 @entry_point

@@ -22,7 +22,7 @@ from trafficsim.maps.formats import short_name
 from trafficsim.policies.decisions.policy import Observation
 from trafficsim.policies.drivers.prompter import Prompter
 from trafficsim.results.record import package_versions
-from trafficsim.rl._episodes import next_seed
+from trafficsim.runtime.episodes import next_seed
 from trafficsim.scenarios.groups import LLM
 from trafficsim.scenarios.loading import load_scenario
 from trafficsim.scenarios.schema.scenario import Llm, Scenario

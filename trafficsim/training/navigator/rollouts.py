@@ -16,7 +16,7 @@ from trafficsim.policies.routes.decision import RouteChoices
 from trafficsim.policies.routes.learned.navigator import LearnedNavigator
 from trafficsim.policies.routes.learned.weights import NavigatorWeights
 from trafficsim.results.metrics import scores
-from trafficsim.rl._episodes import Episodes, Settings, next_seed
+from trafficsim.runtime.episodes import Episodes, Settings, next_seed
 from trafficsim.runtime.loop import Loop
 from trafficsim.scenarios.schema.city import WEEK_S
 from trafficsim.scenarios.schema.road_users import LEARNED
