@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-c
 # Workers and their children would each compile every module anew, if the environment forbade writing byte-code.
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-fast lint bar dqn-bar tuning-bar navigation-bar study bench validate calls bench-queue bench-viewer bench-outputs bench-navigators bench-steering bench-start route-choice learned-navigator
+.PHONY: demo test test-fast lint bar dqn-bar tuning-bar navigation-bar study bench validate calls bench-queue bench-viewer bench-outputs bench-navigators bench-steering route-choice learned-navigator
 
 demo: .venv/.installed
 	$(BIN)/trafficsim run downtown
@@ -54,10 +54,7 @@ bench-viewer: .venv/.installed
 	$(BIN)/python benchmarks/viewer_speed.py
 
 bench: .venv/.installed-benchmarks
-	$(BIN)/python benchmarks/speed.py
-
-bench-start: .venv/.installed-benchmarks
-	$(BIN)/python benchmarks/start.py $(MAPS)
+	$(BIN)/python benchmarks/speed.py --maps $(MAPS)
 
 validate: .venv/.installed-benchmarks
 	$(BIN)/python benchmarks/validate.py

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,16 @@ class Case:
         settings = {"safety.watchdog": driver == "rule", **self.settings}  # else `rule` would drive for `random`
         return trafficsim.run(self.source, driver=driver, threads=threads, settings=settings, save=False).summary
 
+    def rate(self, runs: int = 1, driver: str = "rule", threads: int = 1) -> float:
+        """The loop's vehicle updates a second, as the median of some runs."""
+        return median(updates_per_s(self.run(driver, threads)) for _ in range(runs))
+
     def assembly(self) -> Assembly:
         return Assembly.of(load_scenario(self.source, self.settings))
+
+
+def updates_per_s(summary: dict[str, Any]) -> float:
+    return float(summary["timing"]["vehicle_updates"] / summary["timing"]["loop_s"])
 
 
 def listed_grid(

@@ -1,7 +1,9 @@
 """Traffic lights. Every control goes through its phases in order, and chooses only how long each green lasts."""
 
+import numpy as np
+
 from trafficsim.engine.jit.codes import FAR_M, NOTHING, Body, Claim, Control, Signal
-from trafficsim.engine.jit.kernel import Record, kernel, phase
+from trafficsim.engine.jit.kernel import Record, indices, kernel, phase
 from trafficsim.engine.junctions.signal_control import change_lights
 from trafficsim.engine.network.graph import Network
 from trafficsim.engine.state import Traffic
@@ -57,36 +59,61 @@ def _holds_green(network: Network, traffic: Traffic, plan: Record, lights: Recor
     showing = network.phases[plan.first_phase + lights.phase]
     if not showing.longest_s:
         return False
-    reach_s, call_s = (GAP_S, CALL_S) if plan.control == Control.ACTUATED else (FAR_M, FAR_M)
-    own, rival = _pressure(network, traffic, plan, showing.green, reach_s), -FAR_M
+    has_time = traffic.region[0].tick < lights.phase_start_tick + showing.longest_s
+    rivals = 0  # the signal groups of the other greens
     for other in network.phases[plan.first_phase : plan.first_phase + plan.phase_count]:
-        if other.longest_s and other.green != showing.green:
-            rival = max(rival, _pressure(network, traffic, plan, other.green, call_s))
-            if lights.buttons & other.green & ~showing.green:
-                rival = max(rival, 1.0)  # those at the kerb count as one vehicle
-    if rival == -FAR_M:
+        rivals |= other.green * ((other.longest_s != 0) & (other.green != showing.green))
+    has_walkers = lights.buttons & rivals & ~showing.green != 0
+    if plan.control == Control.MAX_PRESSURE:
+        rival = _highest_rival(network, traffic, plan, showing, 1.0 if has_walkers else -FAR_M)  # as one vehicle
+        return bool(rival == -FAR_M or (has_time and _pressure(network, traffic, plan, showing.green) >= rival))
+    if not (has_walkers or _is_called(network, traffic, plan, rivals, CALL_S)):
         return True
-    is_wanted = own > -FAR_M if plan.control == Control.ACTUATED else own >= rival
-    return bool(is_wanted and traffic.region[0].tick < lights.phase_start_tick + showing.longest_s)
+    return bool(has_time and _is_called(network, traffic, plan, showing.green, GAP_S))
+
+
+@phase
+def _is_called(network: Network, traffic: Traffic, plan: Record, green: int, reach_s: float) -> bool:
+    """Whether these lights would let go a vehicle that is within this time of its line."""
+    for index in indices(plan.first_lane, plan.end_lane):
+        lane, state = network.lanes[index], traffic.lanes[index]
+        for slot in indices(state.first, state.end):
+            if lane.length_m - traffic.bodies[slot].position_m > reach_s * lane.limit_mps:
+                break
+            if _waits_for(network, traffic.bodies[slot], green):
+                return True
+        has_feeders = len(network.map_rules.feeders) > 0
+        if has_feeders and _is_called_from_afar(network, traffic, np.int64(index), green, reach_s * lane.limit_mps):
+            return True
+    return False
 
 
 @kernel
-def _pressure(network: Network, traffic: Traffic, plan: Record, green: int, reach_s: float) -> float:
+def _waits_for(network: Network, car: Record, green: int) -> bool:
+    if car.kind != Body.VEHICLE or car.movement == NOTHING or car.claim == Claim.THROUGH:
+        return False
+    group = network.movements[car.movement].signal_group
+    return bool(group != NOTHING and green >> group & 1)
+
+
+@kernel
+def _highest_rival(network: Network, traffic: Traffic, plan: Record, showing: Record, least: float) -> float:
+    for other in network.phases[plan.first_phase : plan.first_phase + plan.phase_count]:
+        if other.longest_s and other.green != showing.green:
+            least = max(least, _pressure(network, traffic, plan, other.green))
+    return least
+
+
+@phase
+def _pressure(network: Network, traffic: Traffic, plan: Record, green: int) -> float:
     """The vehicles that these lights would let go, less those in the lanes that they are bound for. -FAR_M if none."""
     pressure, is_called = 0.0, False
-    for index in range(plan.first_lane, plan.end_lane):
-        lane, state = network.lanes[index], traffic.lanes[index]
+    for state in traffic.lanes[plan.first_lane : plan.end_lane]:
         for slot in range(state.first, state.end):
             car = traffic.bodies[slot]
-            if lane.length_m - car.position_m > reach_s * lane.limit_mps:
-                break
-            if car.kind == Body.VEHICLE and car.movement != NOTHING and car.claim != Claim.THROUGH:
-                movement = network.movements[car.movement]
-                if movement.signal_group != NOTHING and green >> movement.signal_group & 1:
-                    beyond = traffic.lanes[movement.to_lane]
-                    pressure, is_called = pressure + 1 - (beyond.end - beyond.first) / (state.end - state.first), True
-        if len(network.map_rules.feeders) and reach_s < FAR_M and not is_called:
-            is_called = _is_called_from_afar(network, traffic, index, green, reach_s * lane.limit_mps)
+            if _waits_for(network, car, green):
+                beyond = traffic.lanes[network.movements[car.movement].to_lane]
+                pressure, is_called = pressure + 1 - (beyond.end - beyond.first) / (state.end - state.first), True
     return pressure if is_called else -FAR_M
 
 
