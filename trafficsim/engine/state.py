@@ -395,6 +395,10 @@ ENTRY = record(
     met_tick=np.int32,
 )
 
+# A situation that a region has looked up lately, in the row that its hash gives. `facts` is NOTHING if there is none.
+RECENT = record(facts=np.int64, memory=np.int32, entry=np.uint32)
+RECENT_ROWS = 4096
+
 # One group's running totals in one region. Each tick's row of the history is a copy.
 TOTALS = record(
     requested=np.int64,
@@ -609,6 +613,7 @@ class Traffic(NamedTuple):
     worklists: Array  # (3, slots), for each phase's own use
     braking_mps: Array  # for one block of slots
     block_physics: Array  # and the same block's dynamics, in columns: see `vehicle_types`
+    recent: Records
     misses: Records
     requests: Records
     occupants: Records

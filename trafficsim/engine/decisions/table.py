@@ -7,7 +7,7 @@ from trafficsim.engine.jit.kernel import Array, Records, call_address, entry_poi
 from trafficsim.engine.jit.worklist import note_if
 from trafficsim.engine.network.graph import Network
 from trafficsim.engine.perception.view import pack_view
-from trafficsim.engine.state import CHOICE, ENTRY, DecisionTable, Routes, Rules, Traffic
+from trafficsim.engine.state import CHOICE, ENTRY, RECENT_ROWS, DecisionTable, Routes, Rules, Traffic
 
 UNSEEN = 0  # entry 0 matches no situation, and marks an empty bucket
 _HASH_FACTOR = 0x2545F4914F6CDD1D  # odd, with well mixed bits
@@ -40,14 +40,14 @@ def grown(full: DecisionTable) -> DecisionTable:
 def look_up(network: Network, traffic: Traffic, routes: Routes, table: DecisionTable, rules: Rules) -> None:
     """Find each deciding vehicle's entry, and list those that have none."""
     region, misses, unsure, count = traffic.region[0], 0, traffic.worklists[0], 0
-    is_plain = not (rules.with_view or rules.quote_mask)
-    for index in indices(0, region.deciders):  # nearly all are in the first bucket tried
+    has_more = rules.with_view or rules.quote_mask != 0  # than facts and memory
+    for index in indices(0, region.deciders):  # nearly all were met lately, and this loop has no branch
         slot = traffic.deciders[index]
         facts = traffic.plans.situation[slot] & rules.entry_facts_mask
         memory = traffic.sight.memory[slot] & rules.entry_memory_mask
-        entry = traffic.plans.entry[slot] = table.buckets[_first_bucket(table, facts, memory, 0, 0)]
-        differences = (table.entries[entry].facts ^ facts) | (table.entries[entry].memory ^ memory) | (not is_plain)
-        count = note_if(differences != 0, slot, unsure, count)
+        recent = traffic.recent[_mixed(facts, memory, 0, 0) % RECENT_ROWS]
+        traffic.plans.entry[slot] = recent.entry
+        count = note_if((recent.facts ^ facts) | (recent.memory ^ memory) != 0, slot, unsure, count)
     for slot in unsure[:count]:
         facts, view, quotes = traffic.plans.situation[slot] & rules.entry_facts_mask, 0, 0
         memory = traffic.sight.memory[slot] & rules.entry_memory_mask
@@ -62,6 +62,9 @@ def look_up(network: Network, traffic: Traffic, routes: Routes, table: DecisionT
             miss = traffic.misses[misses]
             miss.slot, miss.facts, miss.memory, miss.surroundings, miss.quotes = slot, facts, memory, view, quotes
             misses += 1
+        elif not has_more:
+            recent = traffic.recent[_mixed(facts, memory, 0, 0) % RECENT_ROWS]
+            recent.facts, recent.memory, recent.entry = facts, memory, entry
     is_alone = len(traffic.regions) == 1  # or else other threads are reading the table
     if table.answerer and is_alone and 0 < misses <= len(table.entries) - table.size[0]:
         misses -= _add_entries(table, traffic.misses[:misses], traffic.plans.entry, region.tick)
@@ -96,20 +99,20 @@ def _add_entries(table: DecisionTable, misses: Records, slot_entries: Array, tic
 @kernel
 def _bucket(table: DecisionTable, facts: int, memory: int, view: int, quotes: int) -> int:
     """The bucket that holds the situation, or the empty one where it belongs."""
-    bucket = _first_bucket(table, facts, memory, view, quotes)
+    bucket = np.uint32(_mixed(facts, memory, view, quotes) & (len(table.buckets) - 1))
     while table.buckets[bucket] != UNSEEN:
         entry = table.entries[table.buckets[bucket]]
         differences = (entry.facts ^ facts) | (entry.memory ^ memory) | (entry.surroundings ^ view)
         if differences | (entry.quotes ^ quotes) == 0:
             break
-        bucket = np.uint32((bucket + 1) & (len(table.buckets) - 1))  # type: ignore[assignment]
-    return bucket
+        bucket = np.uint32((bucket + 1) & (len(table.buckets) - 1))
+    return bucket  # type: ignore[return-value]
 
 
 @kernel
-def _first_bucket(table: DecisionTable, facts: int, memory: int, view: int, quotes: int) -> int:
+def _mixed(facts: int, memory: int, view: int, quotes: int) -> int:
     mixed = (facts ^ memory << 33 ^ (view ^ quotes * _HASH_FACTOR) * _HASH_FACTOR) * _HASH_FACTOR
-    return np.uint32(mixed >> 37 & (len(table.buckets) - 1))  # type: ignore[return-value]
+    return np.int64(np.uint64(mixed) >> np.uint64(37))  # type: ignore[return-value]
 
 
 @entry_point

@@ -58,6 +58,7 @@ def empty_traffic(network: Network, count: int, groups: int, vehicle_types: Reco
             last_joiners=np.zeros(len(network.lanes) // BLOCK_LANES + 1, np.int32),
             braking_mps=np.zeros(BLOCK),
             block_physics=np.zeros(PHYSICS_COLUMNS * BLOCK),
+            recent=np.repeat(np.array([(NOTHING, 0, 0)], state.RECENT), state.RECENT_ROWS),
             listed_places=np.zeros(BLOCK_LANES + SPARE_SLOTS, np.uint32),
             lit_junctions=lit[(region["first_junction"] <= lit) & (lit < region["end_junction"])],
             busy_origins=np.zeros(len(network.roads), np.int32),

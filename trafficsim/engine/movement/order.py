@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trafficsim.engine.jit.codes import NOTHING, Body, Side
+from trafficsim.engine.jit.codes import FAR_M, NOTHING, Body, Side
 from trafficsim.engine.jit.kernel import Record, indices, kernel, phase
 from trafficsim.engine.jit.prefetch import STEP, prefetch
 from trafficsim.engine.jit.thread_pool import wait_for_threads
@@ -123,17 +123,17 @@ def _assign_slots(traffic: Traffic, first_lane: int, end_lane: int) -> None:
 @kernel
 def _place_stayers(traffic: Traffic, first: int, end: int, end_lane: int) -> int:
     """Copy back the bodies that stay in lanes before `end_lane`. Returns where it got to in the first worklist."""
+    last_lane, last_m = np.uint32(0), FAR_M
     for index in indices(first, end):
         body = traffic.moved[traffic.worklists[0, index]]
         if body.lane >= end_lane:
             return np.int64(index)  # type: ignore[return-value]
         state = traffic.lanes[body.lane]
-        last = traffic.bodies[np.uint32(state.end - (state.end > 0))]
-        if (state.end > state.first) & (body.position_m > last.position_m):  # it has passed a vehicle that forked off
+        if (body.lane == last_lane) & (body.position_m > last_m):  # it has passed a vehicle that forked off
             _insert(traffic, body)
         else:
             traffic.bodies[state.end] = body
-            state.end += 1
+            state.end, last_lane, last_m = state.end + 1, body.lane, body.position_m
     return end
 
 
