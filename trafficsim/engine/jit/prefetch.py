@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from trafficsim.engine.jit.kernel import LINE_BYTES, Array, Record, Records, indices, intrinsic, kernel, phase
+from trafficsim.engine.jit.kernel import LINE_BYTES, Array, Record, Records, intrinsic, kernel
 from trafficsim.engine.network.graph import Network
 from trafficsim.engine.state import Routes, Traffic
 
-STEP = 8  # places in the list between one link of a chain of look-ups and the next
+STEP = 4  # places in the list between one link of a chain of look-ups and the next
 FITS_IN_CACHE = 5000  # lanes
 prefetch = intrinsic("prefetch")
 
@@ -27,38 +27,6 @@ def prefetch_ahead(network: Network, traffic: Traffic, bodies: Records, slots: A
         if body.movement >= 0:
             prefetch(traffic.lanes, network.movements[body.movement].to_lane)
             prefetch(network.lanes, network.movements[body.movement].to_lane)
-
-
-@phase
-def prefetch_movements(network: Network, traffic: Traffic, slots: Array, count: int) -> None:
-    """Prefetch the lanes and movements of a block's worklist, which is too short for `prefetch_ahead`."""
-    for index in indices(0, count):
-        body = traffic.bodies[slots[index]]
-        prefetch(network.lanes, body.lane)
-        prefetch(traffic.lanes, body.lane)
-        prefetch(network.movements, body.movement)
-
-
-@phase
-def prefetch_junctions(network: Network, traffic: Traffic, slots: Array, count: int) -> None:
-    """The same, and then their junctions and the lanes beyond."""
-    prefetch_movements(network, traffic, slots, count)
-    for index in indices(0, count):
-        body = traffic.bodies[slots[index]]
-        beyond = network.movements[np.uint32(max(body.movement, 0))].to_lane
-        prefetch(traffic.junctions, network.lanes[body.lane].junction)
-        prefetch(traffic.movements, body.movement)
-        prefetch(traffic.lanes, beyond)
-        prefetch(network.lanes, beyond)
-
-
-@phase
-def prefetch_queues_beyond(network: Network, traffic: Traffic, slots: Array, count: int) -> None:
-    for index in indices(0, count):
-        movement = network.movements[np.uint32(max(traffic.bodies[slots[index]].movement, 0))]
-        last = np.int64(traffic.lanes[movement.to_lane].end) - 1
-        prefetch(traffic.bodies, last)
-        prefetch(traffic.sight.speed_mps, last)
 
 
 @kernel

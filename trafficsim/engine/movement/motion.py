@@ -8,11 +8,9 @@ from trafficsim.engine.jit.codes import NOTHING, Action, Body, Claim, Side, Sign
 from trafficsim.engine.jit.kernel import Record, call_address, indices, kernel, phase
 from trafficsim.engine.jit.prefetch import (
     STEP,
-    is_large,
     prefetch,
     prefetch_ahead,
     prefetch_block,
-    prefetch_junctions,
     prefetch_trip,
 )
 from trafficsim.engine.jit.random import Purpose, uniform
@@ -81,9 +79,8 @@ def _move_block(
     plans, crossing = traffic.plans, traffic.worklists[1]
     crossers = note_having(Concern.HAS_CLAIM.value, traffic.sight.concerns, first, end, crossing, 0)
     prefetch_block(network, traffic, first, end)
-    if is_large(network):
-        prefetch_junctions(network, traffic, crossing, crossers)
     for index in range(crossers):
+        prefetch_ahead(network, traffic, traffic.bodies, crossing, index, crossers)
         _plan_crossing(network, traffic, crossing[index], rules)
     _plan_braking(traffic, first, end, physics, rules)
     moving_off, starters = traffic.worklists[1], 0

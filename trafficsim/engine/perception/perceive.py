@@ -3,11 +3,8 @@
 from trafficsim.engine.jit.codes import NOTHING, Ahead, Claim, Kind, Side, Signal, StopSign
 from trafficsim.engine.jit.kernel import Record, kernel, phase
 from trafficsim.engine.jit.prefetch import (
-    is_large,
+    prefetch_ahead,
     prefetch_block,
-    prefetch_junctions,
-    prefetch_movements,
-    prefetch_queues_beyond,
 )
 from trafficsim.engine.jit.worklist import BLOCK, has, note_having
 from trafficsim.engine.junctions import right_of_way
@@ -65,16 +62,13 @@ def _perceive_block(
     overtakers = note_having(Concern.MAY_OVERTAKE.value, concerns, first, end, impeded, 0)
     approachers = note_having(Concern.APPROACHING.value, concerns, first, end, approaching, 0)
     prefetch_block(network, traffic, first, end)
-    if is_large(network):
-        prefetch_movements(network, traffic, changing, changers)
-        prefetch_junctions(network, traffic, approaching, approachers)
-        prefetch_queues_beyond(network, traffic, approaching, approachers)
 
     for index in range(changers):
         _add_needed_lane(network, traffic, changing[index], physics)
     for index in range(overtakers):
         _add_faster_lane(traffic, routes, impeded[index], physics, rules)
     for index in range(approachers):
+        prefetch_ahead(network, traffic, traffic.bodies, approaching, index, approachers)
         slot = approaching[index]
         if not plans.situation[slot] & MASK.last_chance:  # in the wrong lane, the solid line comes first
             plans.situation[slot] |= _junction_facts(network, traffic, routes, traffic.bodies[slot], physics, rules)

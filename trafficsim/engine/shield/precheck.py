@@ -8,7 +8,7 @@ from trafficsim.engine.decisions.watchdog import count_stall, count_veto, misuse
 from trafficsim.engine.jit import codes
 from trafficsim.engine.jit.codes import FAR_M, NOTHING, Action, Body, Cause, Claim, Collision, Side, Source
 from trafficsim.engine.jit.kernel import Record, indices, kernel, phase
-from trafficsim.engine.jit.prefetch import is_large, prefetch_junctions, prefetch_trip
+from trafficsim.engine.jit.prefetch import prefetch_ahead, prefetch_trip
 from trafficsim.engine.jit.random import Purpose, uniform
 from trafficsim.engine.jit.worklist import BLOCK, note_if
 from trafficsim.engine.junctions import right_of_way
@@ -57,9 +57,8 @@ def _precheck_block(
     else:
         count = _give_actions(traffic, routes, table, first, end, True, rules)
     manoeuvring, last_actions, changers = traffic.worklists[0], traffic.worklists[1], 0
-    if is_large(network):
-        prefetch_junctions(network, traffic, manoeuvring, count)
     for index in indices(0, count):
+        prefetch_ahead(network, traffic, traffic.bodies, manoeuvring, np.int64(index), count)
         slot, last_action = manoeuvring[index], last_actions[index]
         car = traffic.bodies[slot]
         if car.kind == Body.VEHICLE:  # unless a neighbour has just hit it
