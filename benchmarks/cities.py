@@ -9,6 +9,7 @@ import numpy as np
 
 import trafficsim
 from trafficsim.engine.state import ONCE_MORE
+from trafficsim.runtime.api import Driver
 from trafficsim.scenarios.assembly import Assembly
 from trafficsim.scenarios.loading import load_scenario
 
@@ -20,11 +21,11 @@ class Case:
     source: str
     settings: dict[str, Any]
 
-    def run(self, driver: str = "rule", threads: int = 1) -> dict[str, Any]:
-        settings = {"safety.watchdog": driver == "rule", **self.settings}  # else `rule` would drive for `random`
+    def run(self, driver: Driver = "rule", threads: int = 1) -> dict[str, Any]:
+        settings = {"safety.watchdog": driver != "random", **self.settings}  # else `rule` would drive for `random`
         return trafficsim.run(self.source, driver=driver, threads=threads, settings=settings, save=False).summary
 
-    def rate(self, runs: int = 1, driver: str = "rule", threads: int = 1) -> float:
+    def rate(self, runs: int = 1, driver: Driver = "rule", threads: int = 1) -> float:
         """The loop's vehicle updates a second, as the median of some runs."""
         return median(updates_per_s(self.run(driver, threads)) for _ in range(runs))
 

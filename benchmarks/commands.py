@@ -14,11 +14,19 @@ from statistics import median
 from cities import Case
 from figures import Figure, in_turn
 
+from trafficsim import Situation
+from trafficsim.policies.drivers.builtin import rule
+
 ROUNDS, MOST_START = 5, 2.0
 BARS = {"cologne8": (25, 1.0), "ingolstadt7": (60, 2.5), "bologna_acosta": (100, 10.0)}  # the loop, and the command
 SUMO_OPTIONS = "--time-to-teleport -1 --no-step-log --no-warnings --xml-validation never --verbose"
 # An idle BLAS thread spins, which would count against whoever imports numpy. A warm start has its byte-code.
 VARIABLES = os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
+
+
+def own_rule(situation: Situation) -> str:
+    """It drives as `rule` does, but the engine must stop to ask it."""
+    return rule(situation)
 
 
 def timed(*command: str | Path) -> tuple[float, str]:
@@ -69,13 +77,17 @@ def against_sumo(out: Path, config: Path) -> Iterator[Figure]:
     begin_s, commands_s = summary["map"]["begin_s"], list[tuple[float, float]]()
     options = f"{SUMO_OPTIONS} --begin {begin_s} --end {begin_s + summary['simulated_s']}".split()
 
+    case = Case(str(config), {})
+
     def sumos_rate() -> float:
         own_s, (other_s, printed) = ours_s(out, config), timed(PROGRAMS / "sumo", "-c", config, *options)
         commands_s.append((own_s, other_s))
         return float(re.findall(r"UPS: ([\d.]+)", printed)[0])
 
-    ratio, detail = in_turn(ROUNDS, lambda: Case(str(config), {}).rate(3), sumos_rate)
+    ratio, detail = in_turn(ROUNDS, lambda: case.rate(3), sumos_rate)
     yield Figure(f"{name}, the loop, times SUMO {detail}", ratio, least=BARS[name][0])
+    ratio, detail = in_turn(ROUNDS, case.rate, lambda: case.rate(driver=own_rule))
+    yield Figure(f"{name}, the loop's time under a function of your own, over rule's {detail}", ratio)
     own_s, other_s = map(median, zip(*commands_s, strict=True))
     what = f"{name}, the whole command, times SUMO ({own_s:.2f} and {other_s:.2f} s)"
     yield Figure(what, other_s / own_s, least=BARS[name][1])

@@ -16,6 +16,8 @@ class Figure(NamedTuple):
 
     def __str__(self) -> str:
         bar = f"at least {self.least:g}" if self.least else f"at most {self.most:g}"
+        if not self.least and self.most == float("inf"):
+            return f"{self.value:8.2f}  {'no bar':21} {self.what}"
         return f"{self.value:8.2f}  {bar:13} {'met   ' if self.is_met() else 'MISSED'}  {self.what}"
 
 

@@ -17,6 +17,7 @@ from typing import Any
 
 import commands
 import many_cities
+import model_speed
 from cities import Case, listed_grid, updates_per_s
 from figures import Figure, in_turn
 
@@ -138,7 +139,8 @@ def command(folder: Path, line: str, **environment: str) -> tuple[Summary, float
 def main() -> int:
     # A process starts with its parent's peak memory, so those that measure it come before the others.
     parts = {part.__name__: part for part in (starting, endurance, million, scaling, costs, peers)}
-    parts |= {"maps": lambda folder: commands.real_maps(folder, arguments.maps), "many": many_cities.figures}
+    parts["maps"] = lambda folder: commands.real_maps(folder, arguments.maps)
+    parts |= {"many": many_cities.figures, "model": model_speed.figures}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--maps", nargs="?", type=Path, help=f"holds the folders {', '.join(commands.BARS)}")

@@ -48,6 +48,8 @@ _COUNTED_BY_ENTRY = ("decisions", "vetoes")
 class Engine:
     """Call `begin_tick` and `advance`. While that returns False, answer what is unanswered, and mark it so."""
 
+    table: state.DecisionTable
+
     def __init__(
         self,
         city: City,

@@ -72,7 +72,7 @@ class LabellingLower(lowering.Lower):  # type: ignore[misc]
         if isinstance(kind, types.Record) and isinstance(kind.typeof(field), types.Number | types.Boolean):
             self._label(access, kind, field)
 
-    def _label(self, access: type, kind: Any, *field: str) -> None:
+    def _label(self, access: Any, kind: Any, *field: str) -> None:
         """Labels the latest such instruction, for type-based alias analysis. A record overlaps each of its fields."""
         node, zero = self.module.add_metadata(["trafficsim"]), ir.IntType(64)(0)
         for name in (f"type {kind._code}", *field):

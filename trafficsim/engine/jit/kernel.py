@@ -21,6 +21,7 @@ Record: TypeAlias = Any  # one row of a structured array; kernels read its field
 Records: TypeAlias = Any  # a structured array
 Array: TypeAlias = NDArray[Any]
 
+signed: Any = np.int64  # for an argument of another integer type, for which a function would be compiled again
 LINE_BYTES, PAGE_BYTES = 64, 4096
 _BY_POINTER: list[type] = []
 

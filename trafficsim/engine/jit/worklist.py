@@ -6,7 +6,7 @@ bodies with no branches, and lists the few that need more. Those are then handle
 
 import numpy as np
 
-from trafficsim.engine.jit.kernel import Array, intrinsic, kernel
+from trafficsim.engine.jit.kernel import Array, intrinsic, kernel, signed
 from trafficsim.engine.state import Concern
 
 BLOCK = 1024  # slots, so few that the second pass finds them in the cache
@@ -41,9 +41,9 @@ def note_lacking(mask: int, concerns: Array, first: int, end: int, slots: Array,
 
 @kernel
 def _note_range(mask: int, flipped: int, concerns: Array, first: int, end: int, slots: Array, count: int) -> int:
-    slot = np.int64(first)
+    slot = signed(first)
     while slot < end:
-        in_range = (1 << min(np.int64(end) - slot, 8)) - 1
+        in_range = (1 << min(signed(end) - slot, 8)) - 1
         count = _note_eight((_bits_where(concerns, slot, mask) ^ flipped) & in_range, slot, slots, count)
         slot += 8
     return count

@@ -1,9 +1,7 @@
 """Traffic lights. Every control goes through its phases in order, and chooses only how long each green lasts."""
 
-import numpy as np
-
 from trafficsim.engine.jit.codes import FAR_M, NOTHING, Body, Claim, Control, Signal
-from trafficsim.engine.jit.kernel import Record, indices, kernel, phase
+from trafficsim.engine.jit.kernel import Record, indices, kernel, phase, signed
 from trafficsim.engine.junctions.signal_control import change_lights
 from trafficsim.engine.network.graph import Network
 from trafficsim.engine.state import Traffic
@@ -83,7 +81,7 @@ def _is_called(network: Network, traffic: Traffic, plan: Record, green: int, rea
             if _waits_for(network, traffic.bodies[slot], green):
                 return True
         has_feeders = len(network.map_rules.feeders) > 0
-        if has_feeders and _is_called_from_afar(network, traffic, np.int64(index), green, reach_s * lane.limit_mps):
+        if has_feeders and _is_called_from_afar(network, traffic, signed(index), green, reach_s * lane.limit_mps):
             return True
     return False
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trafficsim.engine.jit.codes import FAR_M, NOTHING, Side
-from trafficsim.engine.jit.kernel import Array, Record, kernel, phase, record
+from trafficsim.engine.jit.kernel import Array, Record, kernel, phase, record, signed
 from trafficsim.engine.jit.random import scramble
 from trafficsim.engine.network.graph import Network
 from trafficsim.engine.network.permissions import end_movement
@@ -55,7 +55,7 @@ def _earlier_choice(
     for way in routes.router.ahead[1, :count]:
         far_exits = far_exits << EXIT_BITS | near_exits >> EXIT_BITS * (EXITS_A_WORD - 1) & ONCE_MORE - 1
         near_exits = near_exits << EXIT_BITS | way & ONCE_MORE - 1
-    vehicle = np.int64(car.lane) << 32 | class_of(routes, car)
+    vehicle = signed(car.lane) << 32 | class_of(routes, car)
     rest = ((count * ONCE_MORE + network.movements[car.movement].way) * 2 + is_last_far) * 2 + car.trip % 2
     if stop != NOTHING:
         rest |= (np.int64(routes.vias[stop].road + 1) << 8 | routes.vias[stop].lane) << 16

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trafficsim.engine.jit.codes import NOTHING, Claim, Guidance, NavigatorKind, Occasion, RoadUser, Status
-from trafficsim.engine.jit.kernel import Array, Record, Records, entry_point, kernel, phase, record
+from trafficsim.engine.jit.kernel import Array, Record, Records, entry_point, kernel, phase, record, signed
 from trafficsim.engine.jit.random import Purpose, uniform
 from trafficsim.engine.network.graph import Network
 from trafficsim.engine.routing.candidates import CandidateSearch
@@ -128,7 +128,7 @@ def take_route(
     if slot == NOTHING:
         trip.road = road
     else:
-        follow_new_route(network, traffic, routes, np.int64(slot))
+        follow_new_route(network, traffic, routes, signed(slot))
     return True
 
 

@@ -15,6 +15,7 @@ from trafficsim.engine.jit.kernel import (
     kernel,
     phase,
     record,
+    signed,
 )
 from trafficsim.engine.jit.prefetch import STEP, prefetch
 from trafficsim.engine.jit.thread_pool import wait_for_threads
@@ -179,7 +180,7 @@ def _consult(traffic: Traffic, rounds: Rounds, own: Record) -> None:
             occasion = occasion_of(rounds.search, trip, jam, region.tick, rounds.every_s)
             if occasion != NOTHING and is_navigated(routes, trip, rounds.navigator, rounds.share):
                 trip.heard_of = jam
-                _list(traffic, rounds, np.int64(car.row), own.slot, occasion, jam)
+                _list(traffic, rounds, signed(car.row), own.slot, occasion, jam)
         own.slot += 1
 
 
@@ -197,7 +198,7 @@ def _list(traffic: Traffic, rounds: Rounds, row: int, slot: int, occasion: int, 
     if slot != NOTHING:
         car = traffic.bodies[slot]
         lane = network.lanes[car.lane]
-        road, fixed_lane = lane.road, np.int64(car.lane) if lane.length_m - car.position_m < TOO_LATE_M else NOTHING
+        road, fixed_lane = lane.road, signed(car.lane) if lane.length_m - car.position_m < TOO_LATE_M else NOTHING
     is_live = rounds.navigator == NavigatorKind.LIVE
     consultation.count = find_candidates(network, routes, rounds.search, row, road, fixed_lane, found, is_live)
     if consultation.count < 2:

@@ -7,7 +7,7 @@ from trafficsim.engine.decisions.smoothness import count_change
 from trafficsim.engine.decisions.watchdog import count_stall, count_veto, misuse_bus_lane
 from trafficsim.engine.jit import codes
 from trafficsim.engine.jit.codes import FAR_M, NOTHING, Action, Body, Cause, Claim, Collision, Side, Source
-from trafficsim.engine.jit.kernel import Record, indices, kernel, phase
+from trafficsim.engine.jit.kernel import Record, indices, kernel, phase, signed
 from trafficsim.engine.jit.prefetch import prefetch_ahead, prefetch_trip
 from trafficsim.engine.jit.random import Purpose, uniform
 from trafficsim.engine.jit.worklist import BLOCK, note_if
@@ -58,7 +58,7 @@ def _precheck_block(
         count = _give_actions(traffic, routes, table, first, end, True, rules)
     manoeuvring, last_actions, changers = traffic.worklists[0], traffic.worklists[1], 0
     for index in indices(0, count):
-        prefetch_ahead(network, traffic, traffic.bodies, manoeuvring, np.int64(index), count)
+        prefetch_ahead(network, traffic, traffic.bodies, manoeuvring, signed(index), count)
         slot, last_action = manoeuvring[index], last_actions[index]
         car = traffic.bodies[slot]
         if car.kind == Body.VEHICLE:  # unless a neighbour has just hit it

@@ -23,11 +23,15 @@ class FunctionDriver(Policy[Choice]):
     def __init__(self, name: str, drive: Drive, *, builtin: bool = False, reads_memory: bool = False) -> None:
         """Built-in functions are known to be pure, and it is known whether they read memory."""
         self.name, self._drive, self._builtin = name, drive, builtin
-        self.is_rule = builtin and drive is rule
         self.reads_memory = reads_memory or not builtin
         self.personas: Sequence[str] = ()  # by group. Built-in functions ignore them
         self._known: dict[Key, Choice] = {}
         self._asked: list[Key] = []
+
+    @property
+    def is_rule(self) -> bool:
+        """A subclass may hold `rule` too, but gives answers of its own."""
+        return type(self) is FunctionDriver and self._builtin and self._drive is rule
 
     def ask(self, inquiries: Sequence[Inquiry[Choice]]) -> None:
         for inquiry, choice in zip(inquiries, self.answer([each.observation for each in inquiries]), strict=True):
