@@ -88,7 +88,7 @@ def _trafficsim(
 
 def main() -> None:
     # Collecting garbage among the libraries' many objects, as they load and at exit, would take a third of a short run.
-    gc.set_threshold(100_000)
+    gc.set_threshold(300_000)
     atexit.register(gc.freeze)
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for them reads every installed package
     logging.basicConfig(format="Warning: %(message)s")

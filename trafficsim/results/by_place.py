@@ -134,6 +134,8 @@ def find_gridlock(engine: Engine) -> dict[str, Any] | None:
     stuck_s = max(LEAST_STUCK_S, 2 * cycles_s.max())  # no mere wait for a light
     is_stuck = heads["halt"] // STANDING_S >= stuck_s
     heads = heads[(heads["kind"] == Body.VEHICLE) & (heads["movement"] != NOTHING) & is_stuck]
+    if not len(heads):
+        return None
     beyond = network.movements["to_lane"][heads["movement"]]
     space_m = engine.physics.length_m + engine.physics.min_gap_m
     full = lanes["tail_m"][beyond] - lanes["promised_m"][beyond] < space_m

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from trafficsim.engine.jit.codes import NOTHING, Side
-from trafficsim.engine.jit.kernel import Array, Records, by_pointer, entry_point, phase, specialised
+from trafficsim.engine.jit.kernel import Array, Records, by_pointer, entry_point, indices, kernel, phase, specialised
+from trafficsim.engine.jit.worklist import note_if
 from trafficsim.engine.network.graph import MOST_EXITS, Network
 from trafficsim.engine.routing.lookahead import LANE_CHOICE, MOST_ROADS_AHEAD
-from trafficsim.engine.routing.search import LANDMARKS, LINK, MARKS, NEVER_MS, SEARCH, VISIT, Router, fill_times
+from trafficsim.engine.routing.search import LANDMARKS, LINK, MARKS, NEVER_MS, SEARCH, VISIT, Router, in_ms
 
 MOST_CHOICE_BITS = 16
+UNREACHED_MS = 2 * NEVER_MS - 1
 CLOSING_M = 20.0  # obstacles this close together in every lane leave no way through
 ACCESS_PENALTY_S = 900  # for turning into roads that are for access only, and for turning out of them
 
@@ -81,7 +83,9 @@ class MarkSearch(NamedTuple):
     pairs: Array  # each link's road and way, then those of the same link in `backwards`
     is_there: Array  # (MARKS, roads)
     times_ms: Array
-    frontier: Array
+    is_open: Array  # for each road, whether its time is yet to be passed on
+    open_roads: Array
+    near_roads: Array
 
 
 class Landmarks:
@@ -98,7 +102,7 @@ class Landmarks:
         backwards["onward"][onward, back_ways], backwards["turn"][onward, back_ways] = roads, ways
         self.backwards = backwards  # from each road to those before it. In place of a turn, each has its exit
         pairs = np.stack([roads, ways, onward, back_ways], axis=1)
-        room = np.zeros(len(links), np.int64), np.zeros(links.size + len(links) + 1, np.int64)
+        room = (np.zeros(len(links) + 1, kind) for kind in (np.int64, bool, np.uint32, np.uint32))
         self.search = MarkSearch(backwards, pairs, is_there, *room)
         self._fill = specialised(_fill_all_marks, links, np.zeros((len(links), MARKS), np.int32), self.search)
 
@@ -119,16 +123,45 @@ def _fill_all_marks(links: Records, marks: Array, search: MarkSearch) -> None:
 @phase
 def fill_marks(links: Records, marks: Array, search: MarkSearch, share: int, shares: int) -> None:
     """Fill one of so many shares of the columns."""
-    pairs, times_ms = search.pairs, search.times_ms
+    pairs, times_ms, total_ms = search.pairs, search.times_ms, 0
     for pair in range(len(pairs)):
-        search.backwards[pairs[pair, 2], pairs[pair, 3]].cost_s = links[pairs[pair, 0], pairs[pair, 1]].cost_s
+        cost_s = links[pairs[pair, 0], pairs[pair, 1]].cost_s
+        search.backwards[pairs[pair, 2], pairs[pair, 3]].cost_s, total_ms = cost_s, total_ms + in_ms(cost_s)
     for mark in range(share, MARKS, shares):
-        is_from = mark % 2 == 1
-        for road in range(len(times_ms)):
-            times_ms[road] = 0 if search.is_there[mark, road] else 2 * NEVER_MS - 1
-        fill_times(links if is_from else search.backwards, times_ms, search.frontier)
-        for road in range(len(times_ms)):
+        is_from, count = mark % 2 == 1, 0
+        for road in indices(0, len(links)):
+            search.is_open[road] = is_there = search.is_there[mark, road]
+            times_ms[road], count = UNREACHED_MS * (not is_there), note_if(is_there, road, search.open_roads, count)
+        _spread_times(links if is_from else search.backwards, search, count, total_ms // max(len(pairs), 1))
+        for road in indices(0, len(links)):
             marks[road, mark] = -times_ms[road] if is_from else times_ms[road]
+
+
+@kernel
+def _spread_times(links: Records, search: MarkSearch, count: int, step_ms: int) -> None:
+    """The least times from the `count` open roads to all others.
+
+    It takes at once all open roads within a step of the nearest, and opens a road again if a better way turns up.
+    That is twice as fast as Dijkstra's heap, whose branches the CPU can't predict.
+    """
+    times_ms, open_roads, near_roads = search.times_ms, search.open_roads, search.near_roads
+    while count:
+        least_ms, near, far = UNREACHED_MS, 0, 0
+        for road in open_roads[:count]:
+            least_ms = min(least_ms, times_ms[road])
+        for road in open_roads[:count]:
+            is_near = times_ms[road] <= least_ms + step_ms
+            near, far = note_if(is_near, road, near_roads, near), note_if(not is_near, road, open_roads, far)
+        count = far
+        for road in near_roads[:near]:
+            search.is_open[road] = False
+            for way in indices(0, links.shape[1]):
+                onward = links[road, way].onward  # NOTHING gives the spare last item, whose time is 0
+                time_ms = times_ms[road] + in_ms(links[road, way].cost_s)
+                is_better = time_ms < times_ms[onward]
+                count = note_if(is_better > search.is_open[onward], onward, open_roads, count)
+                times_ms[onward] = min(times_ms[onward], time_ms)
+                search.is_open[onward] |= is_better
 
 
 def _landmarks(junctions: Records) -> list[int]:

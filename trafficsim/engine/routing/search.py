@@ -141,24 +141,6 @@ def in_ms(time_s: float) -> int:
 
 
 @kernel
-def fill_times(links: Records, times_ms: Array, frontier: Array) -> None:
-    """Dijkstra's search, from the roads whose time is known to all others."""
-    size = 0
-    for road in range(len(times_ms)):
-        if times_ms[road] < 2 * NEVER_MS - 1:
-            size = _push(frontier, size, times_ms[road] << ROAD_BITS | road)
-    while size:
-        time_ms, road = frontier[0] >> ROAD_BITS, frontier[0] & ((1 << ROAD_BITS) - 1)
-        size = pop(frontier, size)
-        if time_ms == times_ms[road]:
-            for way in range(links.shape[1]):
-                link = links[road, way]
-                if link.onward != NOTHING and time_ms + in_ms(link.cost_s) < times_ms[link.onward]:
-                    times_ms[link.onward] = time_ms + in_ms(link.cost_s)
-                    size = _push(frontier, size, times_ms[link.onward] << ROAD_BITS | link.onward)
-
-
-@kernel
 def _push(heap: Array, size: int, key: int) -> int:
     place = np.uint32(size)
     while place and heap[np.uint32((place - 1) >> 1)] > key:
