@@ -8,7 +8,6 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -174,19 +173,3 @@ def unpacked_release(folder: Path) -> Path | None:
     (release := folder / "source").mkdir()
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=release, check=True)
     return release
-
-
-def main() -> int:
-    missed = 0
-    with tempfile.TemporaryDirectory() as folder:
-        for figure in figures(Path(folder)):
-            print(figure, flush=True)
-            missed += not figure.is_met()
-    return int(missed > 0)
-
-
-if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except TrafficsimError as error:
-        sys.exit(f"Error: {error}")

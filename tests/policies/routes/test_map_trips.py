@@ -2,6 +2,7 @@
 
 from tests.maps.sumo_maps import Net, program, tag
 from tests.scenarios.towns import Town, summary_of
+from trafficsim.policies.routes.tally import RouteTally
 
 
 def two_ways():
@@ -27,8 +28,15 @@ def test_a_navigator_that_changes_no_route_changes_nothing():
     assert run(navigator=idle, revision=1)["mean_trip_s"] > run(revision=1)["mean_trip_s"] + 10
 
 
-def test_rounds_that_are_done_ahead_give_the_routes_of_a_run_that_stops_at_every_tick():
+def test_rounds_that_the_engine_does_by_itself_give_the_routes_of_a_run_that_stops_at_every_tick():
     tables = two_ways() | {"duration_s": 300}
     stepped, whole = Town(**tables), Town(**tables).run()
     assert [*stepped.each_tick()] and stepped.engine.state_hash() == whole.engine.state_hash()
     assert whole.road("A", "B")["vehicles"] and whole.road("A", "D")["vehicles"]
+
+
+def test_routing_them_leaves_no_candidate_that_learned_would_take_for_a_proposal(monkeypatch):
+    counts = []
+    monkeypatch.setattr(RouteTally, "count_occasions", lambda tally, listed: counts.extend(listed["count"].tolist()))
+    summary_of(**two_ways(), duration_s=300, navigator={"name": "learned"})
+    assert len(counts) >= 30 and not any(counts)

@@ -61,12 +61,8 @@ def _earlier_choice(
         rest |= (np.int64(routes.vias[stop].road + 1) << 8 | routes.vias[stop].lane) << 16
     place = scramble(scramble(near_exits ^ rest << 40) ^ vehicle) >> 32 & len(routes.router.lane_choices) - 1
     choice = routes.router.lane_choices[place]
-    is_known = (choice.near_exits, choice.far_exits, choice.vehicle, choice.rest) == (
-        near_exits,
-        far_exits,
-        vehicle,
-        rest,
-    )
+    has_same_exits = choice.near_exits == near_exits and choice.far_exits == far_exits
+    is_known = has_same_exits and choice.vehicle == vehicle and choice.rest == rest
     choice.near_exits, choice.far_exits, choice.vehicle, choice.rest = near_exits, far_exits, vehicle, rest
     return place, is_known and count <= 2 * EXITS_A_WORD
 

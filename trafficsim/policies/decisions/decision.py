@@ -23,7 +23,10 @@ class Hook:
     """The loop runs many ticks at once. It calls every hook whenever it stops, for whatever reason."""
 
     def next_tick(self) -> int:
-        """The latest tick at which the loop must stop next. It is asked after `before_tick`."""
+        """The latest tick at which the loop must stop next. It is asked after `before_tick`.
+
+        `Loops` asks before that too. So keep the tick when work is next due, and change it only once that is done.
+        """
         return NEVER
 
     def before_tick(self) -> None:
