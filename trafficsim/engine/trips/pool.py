@@ -110,7 +110,7 @@ class TripPool:
         held, count = len(self.rows), len(trips.depart_s)
         if held + count > MOST_TRIPS_AT_ONCE:
             raise TrafficsimError(f"The limit of {MOST_TRIPS_AT_ONCE:,} trips waiting or under way has been reached.")
-        # Spare room keeps archiving rare. But to grow takes twice the memory, so none is kept for trips that won't come.
+        # Spare room keeps archiving rare. Growing takes twice the memory, so none is kept for trips that won't come.
         spare = held // 8 if is_added else min(held // 8, max(self.first_added - self.count - count, 0))
         if held + count + spare > self.capacity:
             self._room = np.zeros((held + count) * 5 // 4, TRIP)
