@@ -15,7 +15,7 @@ from trafficsim.engine.jit.kernel import Array, Records
 from trafficsim.engine.junctions.signal_control import SetBy
 from trafficsim.errors import InputError
 from trafficsim.policies.signals.layout import controlled_junctions, describe_phases, phase_links, phase_rows
-from trafficsim.policies.signals.numbers import columns_of, phase_numbers
+from trafficsim.policies.signals.numbers import columns_of, live_phase_numbers
 from trafficsim.results.ending import Ending
 from trafficsim.results.metrics import scores
 from trafficsim.rl._readings import AGENT, APPROACH, read_signals, signal_arrays
@@ -151,8 +151,8 @@ class SignalCity:
         return observations, [*map(self._own_reward, states)] if self._reward and with_rewards else rewards
 
     def _states(self) -> list[SignalState]:
-        traffic, tick, firsts = self.engine.traffic, self.engine.tick, self.city.green_phases.firsts
-        numbers = phase_numbers(self.city, traffic.bodies, traffic.lanes, traffic.junctions, self.junctions, tick)
+        tick, firsts = self.engine.tick, self.city.green_phases.firsts
+        numbers = live_phase_numbers(self.engine, self.junctions)
         approaches, columns = self.approaches.copy(), columns_of(numbers)
         rows = self.agents[["junction", "phase", "may_switch", "waiting_fall_s"]].tolist()
         return [

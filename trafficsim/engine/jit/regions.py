@@ -1,5 +1,6 @@
 """Divides a city among threads, and makes the arrays that each works on."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -154,7 +155,7 @@ def _divide(network: Network, count: int) -> Records:
 
 
 def _shared_slots(count: int, slots: int) -> dict[str, Any]:
-    lines = iter(range(0, 64, 4))
+    lines = itertools.count(step=4)
 
     def column(dtype: Any) -> Records:
         return aligned_zeros(slots, dtype, next(lines))

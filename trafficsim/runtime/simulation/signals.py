@@ -10,7 +10,7 @@ from trafficsim.engine.jit.kernel import Array
 from trafficsim.engine.junctions.signal_control import SetBy
 from trafficsim.errors import InputError
 from trafficsim.policies.signals.layout import describe_phases, phase_links, phase_rows, timings_s
-from trafficsim.policies.signals.numbers import columns_of, phase_numbers
+from trafficsim.policies.signals.numbers import columns_of, live_phase_numbers
 from trafficsim.runtime.simulation.arguments import whole_number
 from trafficsim.runtime.simulation.reads import Reads
 from trafficsim.runtime.simulation.tables import Table
@@ -34,9 +34,9 @@ class Lights(Reads):
 
     def phases(self, junction: str) -> Table:
         """A row for each green that a junction can show, with what it lets go and the traffic for it, as columns."""
-        engine, traffic, city = self._engine, self._engine.traffic, self._engine.city
+        engine, city = self._engine, self._engine.city
         junctions = np.array([self._lit_junction(junction, "phases: junction")])
-        numbers = phase_numbers(city, traffic.bodies, traffic.lanes, traffic.junctions, junctions, engine.tick)
+        numbers = live_phase_numbers(engine, junctions)
         rows, roads, lanes = (
             phase_rows(city, junctions)[0],
             self._names.roads,
