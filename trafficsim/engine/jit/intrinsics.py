@@ -10,7 +10,6 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 _BYTE, _WORDS = ir.IntType(8), ir.VectorType(ir.IntType(32), 8)
-yield_cpu = types.ExternalFunction("SwitchToThread" if os.name == "nt" else "sched_yield", types.int32())
 sleep = types.ExternalFunction("Sleep" if os.name == "nt" else "usleep", types.void(types.uint32))  # in ms, or in µs
 
 

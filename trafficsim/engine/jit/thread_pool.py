@@ -11,10 +11,9 @@ import numpy as np
 from trafficsim.engine.jit.kernel import Array, intrinsic, phase
 from trafficsim.engine.state import Traffic
 
-SPINS = 3000  # before giving way to other threads; a sleep would take longer than most waits
-YIELDS = 500  # and then it sleeps, since the thread that it waits for has probably lost its core
-_yield_cpu, _sleep = intrinsic("yield_cpu"), intrinsic("sleep")
-_store_release, _load_acquire = intrinsic("store_release"), intrinsic("load_acquire")
+# Before it sleeps, which takes longer than most waits. To yield instead would give a busy core away for milliseconds.
+SPINS = 100_000
+_sleep, _store_release, _load_acquire = map(intrinsic, ("sleep", "store_release", "load_acquire"))
 
 
 class ThreadPool:
@@ -71,10 +70,8 @@ def wait_for_threads(traffic: Traffic) -> None:
             spins = 0
             while _load_acquire(barrier[other]) < own[0]:
                 spins += 1
-                if spins > SPINS + YIELDS:
+                if spins > SPINS:
                     _sleep(np.uint32(1))  # as briefly as the system can
-                elif spins > SPINS:
-                    _yield_cpu()
 
 
 def release_threads(barrier: Array) -> None:
